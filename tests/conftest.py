@@ -1,0 +1,185 @@
+"""Fixtures. Most tests need only `scene`, and run once in each mode:
+
+def test_an_approved_charge_is_sent(scene):
+    action = scene.agent.propose(scene.tool("charge"), {"cents": 500})
+    scene.reviewer.approve(action)
+    assert scene.agent.wait(action)["state"] == "succeeded"
+    assert [effect.json for effect in scene.destination.effects] == [{"cents": 500}]
+
+Tests marked `django_db` run in this process, on SQLite, and again on PostgreSQL under `--database=postgresql`.
+"""
+
+import contextlib
+import os
+import tempfile
+
+import django
+import pytest
+from django.conf import settings
+
+from tests.harness import MODES, Destination, MissingBinary, Postgres, Scene, Stack
+from tests.harness.environment import is_ambient
+
+STACK_ENV = {"LASTCALL_SECRET_TEST": "secret-from-the-environment"}
+IN_PROCESS_POSTGRES = pytest.StashKey[Postgres | MissingBinary]()
+
+
+@contextlib.contextmanager
+def installed():
+    """Skip when a program is missing, except in CI, where that would hide the tests that need it."""
+    try:
+        yield
+    except MissingBinary as missing:
+        if os.environ.get("CI") == "true":
+            raise
+        pytest.skip(str(missing))
+
+
+# Django in this process
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--database",
+        choices=["sqlite", "postgresql"],
+        default="sqlite",
+        help="The in-process database. With postgresql, only the tests that use it are run.",
+    )
+
+
+def pytest_configure(config):
+    # The settings read the environment on import. They are loaded here, and not by pytest-django, so that it is clean.
+    if settings.configured:
+        raise pytest.UsageError("Unset DJANGO_SETTINGS_MODULE: the tests load settings that can't reach your data.")
+    for name in list(filter(is_ambient, os.environ)):
+        del os.environ[name]
+    home = tempfile.TemporaryDirectory(prefix="lastcall-home-")
+    config.add_cleanup(home.cleanup)
+    os.environ["LASTCALL_HOME"] = home.name
+
+    if config.getoption("database") == "postgresql":
+        try:
+            postgres = config.stash[IN_PROCESS_POSTGRES] = Postgres(fsync=False)
+        except MissingBinary as missing:
+            config.stash[IN_PROCESS_POSTGRES] = missing
+        else:
+            config.add_cleanup(postgres.close)
+            os.environ["DATABASE_URL"] = postgres.url
+
+    # Left set, it would make pytest-django load the settings too early in xdist's workers.
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("DJANGO_SETTINGS_MODULE", "lastcall.settings")
+        django.setup()
+
+
+@pytest.fixture(scope="session")
+def django_db_modify_db_settings(pytestconfig):
+    postgres = pytestconfig.stash.get(IN_PROCESS_POSTGRES, None)
+    if postgres is None:
+        # Django's default is in memory, which has neither WAL nor the locking that racing threads meet in real use.
+        file = os.path.join(os.environ["LASTCALL_HOME"], "test.sqlite3")
+        settings.DATABASES["default"].setdefault("TEST", {})["NAME"] = file
+        return
+    with installed():
+        if isinstance(postgres, MissingBinary):
+            raise postgres
+        postgres.start()
+
+
+def pytest_collection_modifyitems(config, items):
+    def wanted(item):
+        if config.getoption("database") == "postgresql":
+            return item.get_closest_marker("django_db") or {"db", "transactional_db"} & set(item.fixturenames)
+        only = item.get_closest_marker("only")
+        return only is None or "mode" not in item.fixturenames or item.callspec.params["mode"] in only.args
+
+    config.hook.pytest_deselected(items=[item for item in items if not wanted(item)])
+    items[:] = filter(wanted, items)
+
+
+# A running Lastcall
+
+
+@pytest.fixture(scope="session", params=MODES)
+def mode(request):
+    return request.param
+
+
+@pytest.fixture(scope="session")
+def shared_stacks():
+    """Outlives `mode`, which pytest tears down whenever the next test is in the other one."""
+    stacks = {}
+    with contextlib.ExitStack() as cleanup:
+
+        def shared(mode):
+            if mode not in stacks:
+                with installed():
+                    stacks[mode] = cleanup.enter_context(Stack(mode, workers=2, fsync=False, env=STACK_ENV))
+            return stacks[mode]
+
+        yield shared
+
+
+@pytest.fixture(scope="session")
+def stack(shared_stacks, mode):
+    """Shared with other tests: don't stop it, and expect to see their rows."""
+    return shared_stacks(mode)
+
+
+@pytest.fixture
+def private_stack(request, mode):
+    """This test's own, with short leases. It takes seconds to start. `@pytest.mark.stack(...)` sets its options."""
+    marker = request.node.get_closest_marker("stack")
+    options = {"fsync": False, **(marker.kwargs if marker else {})}
+    options["env"] = STACK_ENV | {"LASTCALL_LEASE_MARGIN": "2"} | options.get("env", {})
+    with installed(), Stack(mode, **options) as stack:
+        yield stack
+
+
+@pytest.fixture
+def scene(stack):
+    with Scene(stack) as scene:
+        yield scene
+
+
+@pytest.fixture
+def private_scene(private_stack):
+    with Scene(private_stack) as scene:
+        yield scene
+
+
+@pytest.fixture
+def destination():
+    """One that no service points at yet."""
+    with Destination() as destination:
+        yield destination
+
+
+@pytest.fixture
+def browser():
+    # One for each test: while Playwright is open, the ORM and asyncio.run() refuse to work in this thread.
+    from tests.harness.browser import Browser
+
+    with installed(), Browser() as browser:
+        yield browser
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call(item):
+    """Fail on the browser's errors, and show what Lastcall logged during a test that failed."""
+    fixtures = getattr(item, "funcargs", {})
+    stacks = [value for value in fixtures.values() if isinstance(value, Stack)]
+    logged_before = [stack.logs() for stack in stacks]
+    browser = fixtures.get("browser")
+    try:
+        result = yield
+        if browser and browser.errors():
+            pytest.fail("The browser reported errors.", pytrace=False)
+    except BaseException:
+        if browser and (errors := browser.errors()):
+            item.add_report_section("call", "browser", "\n".join(errors))
+        for stack, before in zip(stacks, logged_before, strict=True):
+            for name, log in stack.logs().items():
+                item.add_report_section("call", name, log.removeprefix(before.get(name, ""))[-20_000:])
+        raise
+    return result

@@ -1,0 +1,33 @@
+"""Finding the programs that pip can't install."""
+
+import os
+import re
+import shutil
+from pathlib import Path
+
+
+class MissingBinary(Exception):
+    """A program isn't installed. Tests skip on this, except in CI."""
+
+
+def find(*names, package, also_in=()):
+    search_path = os.pathsep.join([os.environ.get("PATH", os.defpath), *map(str, also_in)])
+    for name in names:
+        if found := shutil.which(name, path=search_path):
+            return Path(found)
+    raise MissingBinary(f"{names[0]} was not found. Install it; on Debian: apt-get install {package}")
+
+
+def postgres_directory():
+    # Debian keeps the server off PATH, in one directory for each major version.
+    versions = Path("/usr/lib/postgresql").glob("*/bin")
+    newest_first = sorted(versions, key=lambda path: [int(n) for n in re.findall(r"\d+", str(path))], reverse=True)
+    return find("initdb", package="postgresql", also_in=newest_first).resolve().parent
+
+
+def redis_server():
+    return find("redis-server", package="redis-server")
+
+
+def chromium():
+    return find("chromium", "chromium-browser", package="chromium")

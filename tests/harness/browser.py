@@ -1,0 +1,87 @@
+"""Chromium, driven by Playwright, with every console error and CSP violation noted."""
+
+import contextlib
+import re
+import secrets
+
+from playwright.sync_api import expect, sync_playwright
+
+from . import binaries
+from .environment import clean_environment
+
+# Nothing here should reach beyond loopback.
+FLAGS = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-gpu",
+    "--disable-quic",
+    "--disable-sync",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost",
+    "--no-first-run",
+]
+REPORT_VIOLATIONS = """
+    document.addEventListener("securitypolicyviolation", (event) =>
+        console.error(`CSP violation: ${event.violatedDirective} blocked ${event.blockedURI}`));
+"""
+TIMEOUT_MS = 15_000
+
+
+class Browser:
+    """Use it as a context manager. While it is open, Playwright's event loop is running in this thread."""
+
+    def __init__(self):
+        self._executable = binaries.chromium()
+        self._errors = []
+        self._allowed = []
+
+    def __enter__(self):
+        with contextlib.ExitStack() as cleanup:
+            playwright = cleanup.enter_context(sync_playwright())
+            self._chromium = playwright.chromium.launch(
+                executable_path=self._executable, args=FLAGS, env=clean_environment()
+            )
+            cleanup.callback(self._chromium.close)
+            self._cleanup = cleanup.pop_all()
+        expect.set_options(timeout=TIMEOUT_MS)
+        return self
+
+    def __exit__(self, *exception):
+        self._cleanup.close()
+
+    def page(self, stack, person=None, **context_options):
+        """A page with cookies of its own, signed in as `person` if given. `goto` takes paths."""
+        context = self._chromium.new_context(base_url=stack.url, **context_options)
+        context.set_default_timeout(TIMEOUT_MS)
+        context.add_init_script(REPORT_VIOLATIONS)
+        context.on("console", self._note)
+        context.on("weberror", lambda event: self._errors.append(f"Uncaught: {event.error}"))
+        page = context.new_page()
+        if person:
+            if not person.password:
+                stack.set_password(person, secrets.token_urlsafe())
+            sign_in(page, person)
+        return page
+
+    def allow(self, pattern):
+        """Accept errors that match. Chromium logs one for every 4xx, such as "status of 403"."""
+        self._allowed.append(pattern)
+
+    def errors(self):
+        for context in self._chromium.contexts:
+            # Events are delivered only during a call to Playwright.
+            context.cookies()
+        return [error for error in self._errors if not any(re.search(pattern, error) for pattern in self._allowed)]
+
+    def _note(self, message):
+        if message.type == "error":
+            self._errors.append(f"{message.text} ({message.location['url']})")
+
+
+def sign_in(page, person):
+    page.goto("/")
+    page.locator("input[name=username]").fill(person.name)
+    password = page.locator("input[name=password]")
+    password.fill(person.password)
+    password.press("Enter")
+    expect(password).to_have_count(0)
+    page.wait_for_load_state()
