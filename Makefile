@@ -1,0 +1,51 @@
+PYTHON ?= $(shell command -v python3.11 || echo python3)
+VENV ?= .venv
+# The tests mostly wait, so more processes than cores pays off.
+JOBS ?= 3
+
+BIN := $(VENV)/bin
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+# The checks load Django's settings, which must not find your own data.
+ISOLATED := env -u DATABASE_URL -u REDIS_URL -u DJANGO_SETTINGS_MODULE LASTCALL_HOME=$(abspath $(VENV))/home
+
+.PHONY: help demo test lint format constraints
+
+help: ## List these targets
+	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "make %-12s %s\n", $$1, $$2}' Makefile
+
+demo: $(VENV)/.installed ## Run Lastcall with a sample shop and a scripted agent
+	$(BIN)/lastcall demo
+
+test: $(VENV)/.installed-dev ## Run the tests, then those that use the ORM again on PostgreSQL
+	$(ISOLATED) $(BIN)/pytest --numprocesses=$(JOBS)
+	$(ISOLATED) $(BIN)/pytest --database=postgresql
+
+lint: $(VENV)/.installed-dev ## Check style, types, layers and migrations
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(ISOLATED) $(BIN)/mypy
+	$(BIN)/lint-imports
+	$(ISOLATED) $(BIN)/lastcall makemigrations --check --dry-run
+
+format: $(VENV)/.installed-dev ## Fix what ruff can
+	$(BIN)/ruff check --fix-only .
+	$(BIN)/ruff format .
+
+constraints: ## Pin the newest versions that pyproject.toml allows
+	$(PYTHON) -m venv --clear $(VENV)/pins
+	$(VENV)/pins/bin/python -m pip install --quiet --editable '.[dev]'
+	echo '# The versions that the tests run against. `make constraints` rewrites this file.' > constraints.txt
+	$(VENV)/pins/bin/python -m pip freeze --exclude-editable >> constraints.txt
+	rm -r $(VENV)/pins
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Lastcall needs Python 3.11 or newer.")'
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.installed: pyproject.toml constraints.txt | $(BIN)/pip
+	$(INSTALL) --editable .
+	@touch $@
+
+$(VENV)/.installed-dev: pyproject.toml constraints.txt | $(BIN)/pip
+	$(INSTALL) --editable '.[dev]'
+	@touch $@ $(VENV)/.installed
