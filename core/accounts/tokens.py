@@ -1,0 +1,46 @@
+"""Bearer tokens for agents and people."""
+
+import hashlib
+import secrets
+from collections.abc import Iterable
+
+from core.accounts.models import Actor, Agent, Token, User
+from core.audit.trail import record
+from core.errors import Conflict
+from core.writes import writing
+
+
+def hashed(secret: str) -> str:
+    # A secret of 256 random bits needs no slow hash.
+    return hashlib.sha256(secret.encode()).hexdigest()
+
+
+def issue(holder: User | Agent, *, by: Actor) -> str:
+    """Make a token. This is the only time that it can be read."""
+    kind = "agent" if isinstance(holder, Agent) else "user"
+    secret = f"lc_{kind}_{secrets.token_urlsafe(32)}"
+    with writing():
+        Token.objects.create(hash=hashed(secret), **{kind: holder})
+        record("token.issued", holder.ref, actor=by)
+    return secret
+
+
+def revoke_all(holder: User | Agent, *, by: Actor) -> None:
+    with writing():
+        holder.tokens.all().delete()
+        record("token.revoked", holder.ref, actor=by)
+
+
+def holders(secrets: Iterable[str]) -> dict[str, User | Agent]:
+    """Who each token belongs to. It is read afresh on every call, so that revoking takes effect at once."""
+    by_hash = {hashed(secret): secret for secret in set(secrets)}
+    tokens = Token.objects.filter(pk__in=by_hash).select_related("user", "agent")
+    return {by_hash[token.hash]: who for token in tokens if (who := token.agent or token.user) and who.is_active}
+
+
+def rotate(holder: User | Agent, *, by: Actor) -> str:
+    if not holder.is_active:
+        raise Conflict(f"{holder.name} has been disabled.")
+    with writing():
+        revoke_all(holder, by=by)
+        return issue(holder, by=by)
