@@ -1,0 +1,27 @@
+"""Showing what a change to the catalog changes."""
+
+from collections.abc import Iterator
+from difflib import unified_diff
+from itertools import islice
+from typing import Any
+
+from catalog import documents
+from catalog.publishing import Plan
+
+
+def lines(old: dict[str, Any] | None, new: dict[str, Any], *, context: int = 2) -> list[str]:
+    """A unified diff of two documents as YAML, without its file names."""
+    before, after = (documents.dump(side).splitlines() if side else [] for side in (old, new))
+    return list(islice(unified_diff(before, after, lineterm="", n=context), 2, None))
+
+
+def of_plan(plan: Plan, *, detailed: bool) -> Iterator[str]:
+    for change in plan.services:
+        yield f"service {change.service.name}: {'changed' if change.old else 'new'}"
+        if detailed:
+            yield from lines(change.old, change.service.source) or ["  (a stored credential)"]
+    for revised in plan.tools:
+        old = revised.tool.current
+        yield f"tool {revised.tool.name}: version {old.number + 1 if old else 1}"
+        if detailed:
+            yield from lines(old.complete if old else None, revised.complete)

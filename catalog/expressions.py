@@ -1,0 +1,128 @@
+"""CEL, behind the one door that knows its traps: an error is a truthy value there, and so is `false`."""
+
+import math
+import re
+from collections.abc import Iterable
+from datetime import datetime
+from functools import cache, lru_cache
+from typing import Any
+
+from cel_expr_python import cel
+from cel_expr_python.ext import ext_strings
+
+from catalog.money import money
+from core import exactjson
+from core.wording import shortened
+
+MAX_LENGTH = 4000
+STRING_LITERAL = re.compile(r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'""")
+
+
+class ExpressionError(ValueError):
+    def __init__(self, message: str) -> None:
+        bare = re.sub(r"^[A-Z_]+: (ERROR: <input>:)?| \[[A-Z_]+\]$", "", message)
+        super().__init__(shortened(exactjson.storable(bare)))
+
+
+@cache
+def _environment(variables: tuple[str, ...]) -> cel.Env:
+    overloads = [
+        cel.Overload(f"money_{amount.name()}", cel.Type.STRING, [amount, cel.Type.STRING], impl=money)
+        for amount in (cel.Type.INT, cel.Type.UINT, cel.Type.DOUBLE)
+    ]
+    return cel.NewEnv(
+        variables=dict.fromkeys(variables, cel.Type.DYN),
+        extensions=[ext_strings.ExtStrings()],
+        functions=[cel.FunctionDecl("money", overloads)],
+    )
+
+
+class Expression:
+    def __init__(self, source: str, variables: tuple[str, ...]) -> None:
+        if len(source) > MAX_LENGTH:
+            raise ExpressionError(f"An expression can be at most {MAX_LENGTH:,} characters long.")
+        try:
+            self._program = _environment(variables).compile(source)
+        except RuntimeError as error:
+            raise ExpressionError(str(error).splitlines()[0]) from None
+        self.source = source
+        self.gives = self._program.return_type().name().partition("<")[0].lower()
+        self._code = STRING_LITERAL.sub('""', source)
+        self.variables = tuple(name for name in variables if self.mentions(name))
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Expression) and other.source == self.source
+
+    def __hash__(self) -> int:
+        return hash(self.source)
+
+    def mentions(self, *names: str) -> bool:
+        return any(re.search(rf"(?<![\w.]){re.escape(name)}\b", self._code) for name in names)
+
+    def fields_of(self, variable: str) -> Iterable[tuple[str, ...]]:
+        """The dotted paths that the expression reads from a variable."""
+        for path, call in re.findall(rf"(?<![\w.]){variable}((?:\.\w+)+)(\s*\()?", self._code):
+            if names := tuple(path.split(".")[1 : -1 if call else None]):
+                yield names
+
+    def value(self, scope: "Scope") -> Any:
+        """The result as JSON values. Raises `ExpressionError`."""
+        try:
+            answer = self._program.eval(data=scope.values(self.variables))
+        except RuntimeError as error:
+            raise ExpressionError(str(error)) from None
+        if answer.type() == cel.Type.ERROR:
+            raise ExpressionError(str(answer.plain_value()))
+        return _as_json(answer.plain_value())
+
+    def mapping(self, scope: "Scope") -> dict[str, Any]:
+        if not isinstance(value := self.value(scope), dict):
+            raise ExpressionError("The expression didn't give a map.")
+        return value
+
+    def truth(self, scope: "Scope") -> bool:
+        if not isinstance(value := self.value(scope), bool):
+            raise ExpressionError("The expression gave neither true nor false.")
+        return value
+
+    def test(self, scope: "Scope") -> bool | None:
+        """True, false, or None if it can't be evaluated. Each caller says what None means there."""
+        try:
+            return self.truth(scope)
+        except ExpressionError:
+            return None
+
+
+compiled = lru_cache(maxsize=20_000)(Expression)
+
+
+class Scope:
+    """The variables that expressions see. Each is converted once, and only if one of them reads it."""
+
+    def __init__(self, **variables: Any) -> None:
+        self._given = variables
+        self._plain: dict[str, Any] = {}
+
+    def plus(self, **variables: Any) -> "Scope":
+        wider = Scope(**(self._given | variables))
+        wider._plain = {name: value for name, value in self._plain.items() if name not in variables}
+        return wider
+
+    def values(self, names: Iterable[str]) -> dict[str, Any]:
+        for name in names:
+            if name in self._given and name not in self._plain:
+                self._plain[name] = exactjson.plain(self._given[name])
+        return self._plain
+
+
+def _as_json(value: Any) -> Any:
+    if value is None or isinstance(value, bool | int | str) or (isinstance(value, float) and math.isfinite(value)):
+        return value
+    if isinstance(value, list):
+        return [_as_json(member) for member in value]
+    if isinstance(value, dict) and all(isinstance(key, str) for key in value):
+        # CEL's maps have no fixed order, and a resend must be the same bytes.
+        return {key: _as_json(value[key]) for key in sorted(value)}
+    if isinstance(value, datetime):
+        return value.isoformat()
+    raise ExpressionError(f"The expression gave {value!r}, which JSON can't hold.")

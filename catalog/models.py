@@ -1,0 +1,67 @@
+from functools import cached_property, lru_cache, partial
+from typing import Any
+
+from django.db import models
+from django.utils import timezone
+
+from catalog.spec.services import ServiceSpec
+from catalog.spec.tools import ToolSpec
+from core.fields import Code, ExactJSON, new_id
+
+
+class Service(models.Model):
+    name = models.CharField(max_length=128, unique=True)
+    kind = models.CharField(max_length=10)
+    destination = models.TextField()
+    source = ExactJSON()  # as written, with {stored: true} in place of each literal credential
+    secrets = ExactJSON(default=dict)  # those credentials, encrypted
+
+    @property
+    def ref(self) -> str:
+        return f"service:{self.pk}"
+
+    @cached_property
+    def spec(self) -> ServiceSpec:
+        return ServiceSpec.read(self.source)
+
+
+class Tool(models.Model):
+    name = models.CharField(max_length=128, unique=True)
+    current = models.OneToOneField("Version", models.PROTECT, null=True, related_name="+")
+    is_retired = models.BooleanField(default=False)
+
+    @property
+    def ref(self) -> str:
+        return f"tool:{self.pk}"
+
+
+class Version(models.Model):
+    """A tool as it was published. It never changes, so actions can point to it and processes can cache it."""
+
+    id = Code(primary_key=True, default=partial(new_id, "ver"))
+    tool = models.ForeignKey(Tool, models.PROTECT, related_name="versions", db_index=False)
+    number = models.PositiveIntegerField()
+    service = models.ForeignKey(Service, models.PROTECT, related_name="versions")
+    source = ExactJSON()  # as written
+    complete = ExactJSON()  # with the service's defaults of that day filled in
+    published_by = models.TextField()
+    published_at = models.DateTimeField(default=timezone.now)
+    note = models.TextField(blank=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["tool", "number"], name="version_number_is_unique")]
+
+    def save(self, **options: Any) -> None:
+        if not self._state.adding:
+            raise TypeError("A published version can't be changed. Publish a new one.")
+        super().save(**options)
+
+    @property
+    def spec(self) -> ToolSpec:
+        return spec_of(self.pk)
+
+
+@lru_cache(maxsize=10_000)
+def spec_of(version_id: str) -> ToolSpec:
+    """A version with its schemas and rules compiled."""
+    return ToolSpec.read(Version.objects.values_list("complete", flat=True).get(pk=version_id))

@@ -1,0 +1,59 @@
+"""JSON Schema, with nothing fetched from the network or the disk."""
+
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+import jsonschema_rs
+
+from core import exactjson
+from core.wording import sentence, shortened
+
+MAX_PROBLEMS = 10
+
+
+@dataclass(frozen=True)
+class Problem:
+    field: str
+    message: str
+
+
+class Schema:
+    def __init__(self, document: dict[str, Any]) -> None:
+        self.document = document
+        try:
+            try:
+                self._validator = _validator(document, jsonschema_rs.RegexOptions())
+            except jsonschema_rs.ValidationError:
+                # A look-around needs the backtracking engine; other patterns keep to linear time.
+                self._validator = _validator(document, jsonschema_rs.FancyRegexOptions(backtrack_limit=100_000))
+        except jsonschema_rs.ValidationError as error:
+            place = exactjson.field_name(error.instance_path) or "its top"
+            raise ValueError(f"The schema is wrong at {place}: {shortened(error.message)}") from None
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Schema) and other.document == self.document
+
+    def problems(self, value: Any, name: str) -> list[Problem]:
+        """What is wrong with `value`, whose fields are reported as those of `name`."""
+        value = exactjson.plain(value)
+        if self._validator.is_valid(value):
+            return []
+        return [_problem(error, name) for error in islice(self._validator.iter_errors(value), MAX_PROBLEMS)]
+
+
+def _validator(document: dict[str, Any], patterns: Any) -> Any:
+    return jsonschema_rs.validator_for(document, offline=True, pattern_options=patterns)
+
+
+def _problem(error: jsonschema_rs.ValidationError, name: str) -> Problem:
+    path, details = [name, *error.instance_path], error.kind.as_dict()
+    if error.kind.name == "required":
+        field = exactjson.field_name([*path, details["property"]])
+        return Problem(field, f"{field} is required.")
+    if error.kind.name == "additionalProperties" and details.get("unexpected"):
+        field = exactjson.field_name([*path, details["unexpected"][0]])
+        return Problem(field, f"{field} is not one of the fields allowed.")
+    field, message = exactjson.field_name(path), exactjson.storable(error.message)
+    # The message opens with the value and ends with what is wrong with it.
+    return Problem(field, sentence(f"{field}: {message if len(message) < 300 else f'{message[:80]}…{message[-200:]}'}"))

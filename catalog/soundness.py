@@ -1,0 +1,71 @@
+"""Whether a tool's answers can work: with each other, with its service, and with the tools that it names."""
+
+from collections.abc import Iterator, Mapping
+from datetime import timedelta
+
+from catalog.schemas import Problem
+from catalog.spec.services import Kind
+from catalog.spec.tools import Repeat, ToolSpec, Undo
+from core.wording import suggestion
+
+LONGEST_CALL = timedelta(minutes=15)
+WRITES_ONLY = ("before", "point_of_no_return", "compensation", "reconcile", "identity", "repeat_window", "hold", "key")
+
+
+def problems(tool: ToolSpec, catalog: Mapping[str, tuple[ToolSpec, Kind]]) -> Iterator[Problem]:
+    yield from _against_service(tool, catalog[tool.name][1])
+    yield from _among_answers(tool) if tool.writes else _of_a_read(tool)
+    for key, name in tool.named_tools.items():
+        if name not in catalog:
+            yield Problem(f"{key}.tool", f"There is no published tool named {name}.{suggestion(name, catalog)}")
+            continue
+        other, kind = catalog[name]
+        if key == "compensation":
+            if not other.writes:
+                yield Problem("compensation.tool", f"{name} only reads, so it can't compensate for anything.")
+        elif other.writes:
+            yield Problem(f"{key}.tool", f"{name} writes. A probe or a `before` tool must be read_only.")
+        elif not kind.is_called:
+            yield Problem(f"{key}.tool", f"Lastcall must be able to call {name} itself, but its service is {kind}.")
+
+
+def _against_service(tool: ToolSpec, kind: Kind) -> Iterator[Problem]:
+    if kind == Kind.HTTP and not tool.request:
+        yield Problem("request", "A tool of an HTTP service needs a request, such as {method: POST, path: /refunds}.")
+    if kind != Kind.HTTP and tool.request:
+        yield Problem("request", f"Only a tool of an HTTP service has a request, and {tool.service} is {kind}.")
+    if kind != Kind.HTTP and tool.key and tool.key.header:
+        yield Problem("key.header", f"{tool.service} takes no headers, so put the key in an `argument`.")
+    if kind.is_called and tool.timeout > LONGEST_CALL:
+        yield Problem("timeout", "A call can take at most 15m. For slower work, use `outcomes.pending_when`.")
+
+
+def _of_a_read(tool: ToolSpec) -> Iterator[Problem]:
+    if tool.repeat != Repeat.SAFE:
+        yield Problem("repeat", "A read_only tool is always safe to repeat.")
+    if tool.outcomes.pending_when:
+        yield Problem("outcomes.pending_when", "A read_only tool has no effect to wait for.")
+    for key in WRITES_ONLY:
+        if key in tool.model_fields_set:
+            yield Problem(key, "This only applies to a tool that writes, and this one is read_only.")
+
+
+def _among_answers(tool: ToolSpec) -> Iterator[Problem]:
+    limit, reconcile = tool.point_of_no_return, tool.reconcile
+    if tool.undo == Undo.IRREVERSIBLE:
+        if tool.compensation:
+            yield Problem("compensation", "An irreversible tool has none. Set `undo` to compensable or reversible.")
+        if limit and (limit.after or limit.when):
+            yield Problem("point_of_no_return", "For an irreversible tool it is the moment of sending.")
+    elif not tool.compensation:
+        yield Problem("compensation", f"A {tool.undo} tool must name the tool that compensates for it.")
+    if tool.repeat == Repeat.WITH_KEY:
+        if not tool.key:
+            yield Problem("key", "`repeat: with_key` needs a key, such as {header: Idempotency-Key, kept_for: 24h}.")
+        elif not tool.key.kept_for:
+            yield Problem("key.kept_for", "Say how long the destination remembers a key, such as 24h.")
+    probes_limit = bool(limit and limit.when and limit.when.mentions("probe"))
+    if probes_limit and not reconcile.probe:
+        yield Problem("point_of_no_return.when", "This reads `probe`, so name one in `reconcile.probe`.")
+    if reconcile.probe and not (reconcile.applied_when or reconcile.absent_when or probes_limit):
+        yield Problem("reconcile.applied_when", "Say what in the probe's reply shows that the call took effect.")

@@ -1,0 +1,199 @@
+"""A tool: how it is called, and its answers to the five questions."""
+
+import re
+from datetime import timedelta
+from enum import StrEnum
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, Field, StrictBool, model_validator
+
+from catalog.expressions import Expression
+from catalog.spec.values import (
+    PROBED,
+    PROPOSED,
+    Cel,
+    Count,
+    Delay,
+    Duration,
+    HeaderName,
+    JsonSchema,
+    Lower,
+    Name,
+    ProbeRule,
+    ProposalRule,
+    ReplyRule,
+    ResultMap,
+    ResultRule,
+    Spec,
+    Upper,
+)
+
+PLACEHOLDER = re.compile(r"\{([^{}/]+)\}")
+PATH = re.compile(r"(/([A-Za-z0-9._~!$&'()*+,;=:@-]|%[0-9A-Fa-f]{2})*)+")
+
+
+class Undo(StrEnum):
+    READ_ONLY = "read_only"
+    REVERSIBLE = "reversible"
+    COMPENSABLE = "compensable"
+    IRREVERSIBLE = "irreversible"
+
+
+class Repeat(StrEnum):
+    SAFE = "safe"
+    WITH_KEY = "with_key"
+    UNSAFE = "unsafe"
+
+
+class Risk(StrEnum):
+    LOW = "low"
+    MEDIUM = "medium"
+    HIGH = "high"
+
+
+Encoding = Annotated[Literal["json", "form"], Lower]
+
+
+def _path(path: str) -> str:
+    if not PATH.fullmatch(PLACEHOLDER.sub("x", path)) or {".", ".."} & set(path.split("/")):
+        raise ValueError("A path looks like /orders/{order_id}: it starts with /, and has no query, space or `..`.")
+    return path
+
+
+class Request(Spec):
+    method: Annotated[Literal["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"], Upper]
+    path: Annotated[str, AfterValidator(_path)]
+    add: Annotated[Expression, Cel(PROPOSED, "map")] | None = None
+
+
+class Before(Spec):
+    tool: Name
+    arguments: Annotated[Expression, Cel(("args", "action"), "map")] | None = None
+    watch: Annotated[Expression, Cel(("args", "before"))] | None = None
+
+
+class Key(Spec):
+    header: HeaderName | None = None
+    argument: str | None = None
+    kept_for: Duration | None = None
+
+    @model_validator(mode="after")
+    def _one_place(self) -> Self:
+        if bool(self.header) == bool(self.argument):
+            raise ValueError("Say where the key goes: either `header` or `argument`.")
+        return self
+
+
+class PointOfNoReturn(Spec):
+    description: str = ""
+    after: Duration | None = None
+    when: ProbeRule | None = None
+
+
+class Compensation(Spec):
+    tool: Name
+    arguments: ResultMap | None = None
+    review: StrictBool = False
+
+
+class Probe(Spec):
+    tool: Name
+    arguments: ResultMap | None = None
+
+
+class Reconcile(Spec):
+    probe: Probe | None = None
+    applied_when: ProbeRule | None = None
+    absent_when: ProbeRule | None = None
+    result: Annotated[Expression, Cel(PROBED)] | None = None
+    settles_within: Delay | None = None
+    manual_when: ProposalRule | None = None
+    instructions: str = ""
+    deadline: Duration = timedelta(hours=24)
+
+    @model_validator(mode="after")
+    def _rules_have_a_probe(self) -> Self:
+        if not self.probe and (self.applied_when or self.absent_when or self.result):
+            raise ValueError("`applied_when`, `absent_when` and `result` read a probe, so name one in `probe`.")
+        return self
+
+
+class Retry(Spec):
+    max_attempts: Count = 5
+    first_delay: Duration = timedelta(seconds=1)
+    max_delay: Duration = timedelta(minutes=5)
+
+
+class Outcomes(Spec):
+    success_when: ReplyRule | None = None
+    pending_when: ReplyRule | None = None
+    refused_when: ReplyRule | None = None
+    retry_when: ReplyRule | None = None
+    pending_for: Duration = timedelta(hours=1)
+
+
+class ApprovalRule(Spec):
+    when: ProposalRule | None = None
+    reviewers: Name | None = None
+    quorum: Count = 1
+    message: str = ""
+
+
+class Approval(Spec):
+    expires_after: Duration = timedelta(hours=24)
+    rules: tuple[ApprovalRule, ...] = ()
+
+
+class Precondition(Spec):
+    rule: ProposalRule
+    message: str = ""
+
+
+class Postcondition(Spec):
+    rule: ResultRule
+    message: str = ""
+
+
+class ToolSpec(Spec):
+    name: Name
+    service: Name
+    description: str = ""
+    risk: Annotated[Risk, Lower] = Risk.MEDIUM
+    request: Request | None = None
+    encoding: Encoding = "json"
+    fixed: dict[str, Any] = Field(default_factory=dict)
+    timeout: Duration = timedelta(seconds=30)
+    input_schema: JsonSchema | None = None
+    output_schema: JsonSchema | None = None
+    before: Before | None = None
+    summary: Annotated[Expression, Cel(PROPOSED, "string")] | None = None
+
+    undo: Annotated[Undo, Lower] = Undo.IRREVERSIBLE
+    repeat: Annotated[Repeat, Lower] = Repeat.UNSAFE
+    key: Key | None = None
+    point_of_no_return: PointOfNoReturn | None = None
+    compensation: Compensation | None = None
+    reconcile: Reconcile = Reconcile()
+
+    identity: Annotated[Expression, Cel(("args",))] | None = None
+    repeat_window: Delay = timedelta(hours=24)
+    hold: Duration | None = None
+    retry: Retry = Retry()
+    outcomes: Outcomes = Outcomes()
+    approval: Approval = Approval()
+    preconditions: tuple[Precondition, ...] = ()
+    postconditions: tuple[Postcondition, ...] = ()
+
+    @property
+    def writes(self) -> bool:
+        return self.undo != Undo.READ_ONLY
+
+    @property
+    def beyond_boundary(self) -> bool:
+        return self.undo in (Undo.COMPENSABLE, Undo.IRREVERSIBLE)
+
+    @property
+    def named_tools(self) -> dict[str, str]:
+        """The other tools that this one relies on, by the key that names them."""
+        named = {"before": self.before, "reconcile.probe": self.reconcile.probe, "compensation": self.compensation}
+        return {key: part.tool for key, part in named.items() if part}
