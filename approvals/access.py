@@ -1,0 +1,65 @@
+"""Who may see or do what. Every door asks here, with an explicit actor."""
+
+from django.db.models import QuerySet
+
+from approvals.decisions import votes
+from approvals.models import Action, Run, Task
+from core.accounts.models import Actor, Agent, Role, User
+from core.errors import Forbidden, NotFound
+
+
+def actions(actor: Actor) -> QuerySet[Action]:
+    """An agent sees its own. Everyone on the team sees all of them."""
+    return Action.objects.filter(agent=actor) if isinstance(actor, Agent) else Action.objects.all()
+
+
+def runs(actor: Actor) -> QuerySet[Run]:
+    return Run.objects.filter(agent=actor) if isinstance(actor, Agent) else Run.objects.all()
+
+
+def tasks(actor: Actor) -> QuerySet[Task]:
+    person(actor)
+    return Task.objects.all()
+
+
+def seen_by(actor: Actor, action: Action | None) -> Action:
+    # Another agent's action is answered like one that doesn't exist.
+    if action is None or (isinstance(actor, Agent) and action.agent_id != actor.pk):
+        raise NotFound("There is no such action.")
+    return action
+
+
+def agent(actor: Actor) -> Agent:
+    if not isinstance(actor, Agent):
+        raise Forbidden("Only an agent can do this, and this is a person's token.")
+    return actor
+
+
+def person(actor: Actor, role: Role | None = None) -> User:
+    if not isinstance(actor, User) or not actor.is_active:
+        raise Forbidden("Only a person can do this, and never with an agent's token.")
+    if role and role not in actor.roles:
+        raise Forbidden(f"This needs the {role} role, which {actor.name} doesn't have.")
+    return actor
+
+
+def reviewer(actor: Actor) -> User:
+    return person(actor, Role.REVIEWER)
+
+
+def approver(actor: Actor, action: Action) -> User:
+    """Any reviewer can say no. Saying yes takes more."""
+    user = reviewer(actor)
+    if action.on_behalf_of and action.on_behalf_of.strip().casefold() in (user.name.casefold(), user.email.casefold()):
+        raise Forbidden("This is being done on your behalf, so someone else must approve it.")
+    if groups := votes.groups_lacking(user, action.requirements):
+        raise Forbidden(f"This needs a reviewer from {' or '.join(groups)}.")
+    return user
+
+
+def may_approve(actor: Actor, action: Action) -> bool:
+    try:
+        approver(actor, action)
+    except Forbidden:
+        return False
+    return True

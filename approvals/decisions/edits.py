@@ -1,0 +1,57 @@
+"""A reviewer's change to an action's arguments. It voids earlier votes and never lowers what is required."""
+
+from copy import copy
+from typing import Any
+
+from approvals.decisions import votes
+from approvals.intake import binding, twins
+from approvals.intake.checks import TWIN, Ruling, check
+from approvals.models import Action
+from catalog.expressions import ExpressionError
+from core import exactjson, writes
+from core.accounts.models import User
+from core.audit.trail import record
+from core.errors import Invalid
+
+
+def is_edit(action: Action, arguments: dict[str, Any] | None) -> bool:
+    return arguments is not None and exactjson.fingerprint(arguments) != exactjson.fingerprint(action.arguments)
+
+
+def preview(action: Action, arguments: dict[str, Any]) -> tuple[Action, Ruling]:
+    """An unsaved copy with these arguments, and the ruling on it. Raises `Invalid` if they break the contract."""
+    edited = copy(action)
+    edited.arguments = arguments
+    edited.twin_key = action.twin_key and twins.key_for(action, arguments)
+    ruling = check(edited, action.spec, has_twin=twins.Register([edited]).has_twin(edited))
+    if ruling.denial:
+        raise Invalid(ruling.denial["message"], field=ruling.denial["field"], problems=ruling.denial["problems"])
+    if _subject(edited) != _subject(action):
+        message = "This edit points the action at something other than what was shown. Reject it with a note instead."
+        raise Invalid(message, field="arguments")
+    return edited, ruling
+
+
+def edit(action: Action, arguments: dict[str, Any], *, by: User) -> bool:
+    """Returns whether the edit gave the action a twin that the reviewer has yet to see."""
+    edited, ruling = preview(action, arguments)
+    writes.update(
+        action,
+        proposed_arguments=action.arguments if action.proposed_arguments is None else action.proposed_arguments,
+        summary=ruling.summary,
+        requirements=votes.combined(action.requirements, ruling.requirements),
+        **binding.next_round(action, arguments=arguments),
+    )
+    has_new_twin = edited.twin_key != action.twin_key and votes.requirement(TWIN) in ruling.requirements
+    writes.update(action, twin_key=edited.twin_key)
+    record("action.edited", action.pk, actor=by, digest=action.digest)
+    return has_new_twin
+
+
+def _subject(action: Action) -> Any:
+    """What the `before` read is a read of."""
+    before = action.spec.before
+    try:
+        return before.arguments.mapping(action.scope()) if before and before.arguments else None
+    except ExpressionError:
+        return None

@@ -1,0 +1,73 @@
+"""Who must approve an action, and whether they have."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from typing import Any, TypedDict
+
+from django.utils import timezone
+
+from approvals import turns
+from approvals.models import Action, Decision, Verdict
+from approvals.moves import keep_waiting, move
+from approvals.states import State, Wait
+from core import writes
+from core.accounts.models import WORKER, Actor, User
+from core.audit.trail import record
+
+
+class Requirement(TypedDict):
+    why: str
+    reviewers: str | None  # a group, or any reviewer
+    quorum: int
+
+
+def requirement(why: str, reviewers: str | None = None, quorum: int = 1) -> Requirement:
+    return {"why": why, "reviewers": reviewers, "quorum": quorum}
+
+
+def combined(*lists: Iterable[Requirement]) -> list[Requirement]:
+    return list({tuple(needed.values()): needed for requirements in lists for needed in requirements}.values())
+
+
+def unmet(requirements: Iterable[Requirement], approvers: Collection[User]) -> list[Requirement]:
+    def count(group: str | None) -> int:
+        return sum(group is None or group in user.groups for user in approvers)
+
+    return [needed for needed in requirements if count(needed["reviewers"]) < needed["quorum"]]
+
+
+def groups_lacking(user: User, requirements: Collection[Requirement]) -> list[str]:
+    """The groups that are wanted, if this person's approval could bring the action no nearer."""
+    named = {group: needed["quorum"] for needed in requirements if (group := needed["reviewers"])}
+    of_anyone = max((needed["quorum"] for needed in requirements if not needed["reviewers"]), default=0)
+    return [] if named.keys() & user.groups or of_anyone > max(named.values(), default=0) else sorted(named)
+
+
+def approvers(actions: Iterable[Action]) -> dict[str, set[User]]:
+    """Who has approved each action as it now is, and is still a reviewer."""
+    digests = {action.pk: action.digest for action in actions if action.requirements}
+    found: dict[str, set[User]] = defaultdict(set)
+    standing = Decision.objects.filter(verdict=Verdict.APPROVE, reviewer__is_active=True, reviewer__is_reviewer=True)
+    for decision in standing.filter(action__in=digests).select_related("reviewer") if digests else ():
+        if decision.digest == digests[decision.action_id]:
+            found[decision.action_id].add(decision.reviewer)
+    return found
+
+
+def release(action: Action, *, actor: Actor) -> None:
+    """Let an action go, now that nobody is left to ask."""
+    if (hold := action.spec.hold) and not action.attempt_count:
+        writes.update(
+            action, not_before=timezone.now() + hold, expires_at=action.expires_at and action.expires_at + hold
+        )
+    move(action, State.READY, actor=actor, error=None, **turns.place_in_line(action))
+
+
+def ask(action: Action, needed: Iterable[Requirement], *, actor: Actor = WORKER, **changes: Any) -> None:
+    """Put an unsent action before reviewers, requiring all that it did before and more."""
+    changes |= {"requirements": combined(action.requirements, needed), "checked_at": None, "not_before": None}
+    if action.state == State.PENDING:
+        keep_waiting(action, waiting_for=Wait.REVIEWER, due_at=action.expires_at, **changes)
+        record("action.asked_again", action.pk, actor=actor, digest=action.digest)
+    else:
+        move(action, State.PENDING, actor=actor, waiting_for=Wait.REVIEWER, due_at=action.expires_at, **changes)

@@ -1,0 +1,39 @@
+"""Stopping an action before it is sent: expiry, and a change of mind."""
+
+from collections.abc import Sequence
+
+from approvals import access, locks
+from approvals.execution.settlement import stop
+from approvals.models import Action
+from approvals.states import UNSENT, State
+from core import writes
+from core.accounts.models import WORKER, Actor, Agent
+from core.errors import Conflict, Refusal, each
+from core.wording import moment
+
+
+def expire(actions: Sequence[Action]) -> None:
+    for action in actions:
+        assert action.expires_at is not None
+        undone = "decided" if action.state == State.PENDING else "sent"
+        why = f"It expired at {moment(action.expires_at)}, before it was {undone}."
+        stop(action, State.EXPIRED, "expired", why, actor=WORKER)
+
+
+def cancel(requests: Sequence[tuple[Actor, str]]) -> list[Action | Refusal]:
+    """The agent withdraws its action, or someone who could approve it calls it back."""
+    with writes.writing():
+        actions = locks.actions(action_id for _, action_id in requests)
+
+        def withdraw(request: tuple[Actor, str]) -> Action:
+            actor, action = request[0], access.seen_by(request[0], actions.get(request[1]))
+            if not isinstance(actor, Agent):
+                access.approver(actor, action)
+            if action.state in UNSENT:
+                why = "The agent withdrew it." if isinstance(actor, Agent) else f"{actor.name} called it back."
+                stop(action, State.CANCELLED, "cancelled", why, actor=actor)
+            elif action.state != State.CANCELLED:
+                raise Conflict(f"It is too late to cancel this: it is {action.state}.", state=action.state)
+            return action
+
+        return each(withdraw, requests)

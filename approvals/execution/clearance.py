@@ -1,0 +1,78 @@
+"""The last check before sending: that the approval, the agent and the tool all still stand."""
+
+from collections.abc import Sequence
+
+from django.utils import timezone
+
+from approvals import turns
+from approvals.decisions import votes
+from approvals.decisions.withdrawals import expire
+from approvals.execution.outcomes import may_repeat
+from approvals.execution.settlement import lose_track, stop
+from approvals.intake import binding
+from approvals.intake.checks import check
+from approvals.models import Action
+from approvals.moves import keep_waiting
+from approvals.states import State
+from catalog import listings
+from catalog.models import Service
+from core import writes
+from core.accounts.models import WORKER, Agent
+
+
+class Clearance:
+    """What the world looks like now, read once for a batch of locked, ready actions."""
+
+    def __init__(self, actions: Sequence[Action]) -> None:
+        self.services = Service.objects.in_bulk({pk for action in actions for pk in binding.services_of(action)})
+        self.agents = Agent.objects.in_bulk({action.agent_id for action in actions})
+        self.catalog = listings.current(action.tool for action in actions)
+        self.approvers = votes.approvers(actions)
+
+    def clears(self, action: Action) -> bool:
+        """Whether the action may be sent now. If not, it has been moved to wherever it belongs."""
+        return self._is_wanted(action) and self._is_approved(action) and self._is_time(action)
+
+    def _is_wanted(self, action: Action) -> bool:
+        if action.has_expired:
+            expire([action])
+        elif not self.agents[action.agent_id].may_call(action.tool):
+            stop(action, State.CANCELLED, "not_allowed", "The agent may no longer call this tool.", actor=WORKER)
+        elif self.catalog[action.tool].is_retired:
+            stop(action, State.CANCELLED, "retired", "The tool has been retired.", actor=WORKER)
+        else:
+            return True
+        return False
+
+    def _is_approved(self, action: Action) -> bool:
+        changes = binding.changed_destinations(action, self.services)
+        if changes and not (action.spec.writes or action.requirements):
+            writes.update(action, **binding.next_round(action, **changes))
+            changes = {}
+        listing, needed = self.catalog[action.tool], []
+        if changes:
+            needed = [votes.requirement("The address of a service that it uses has changed.")]
+        elif not action.requirements and listing.version_id != action.version_id:
+            # Nobody has looked at this one, so a tool that has since been tightened is held to its new word.
+            ruling = check(action, listing.spec)
+            if ruling.denial or ruling.requirements or (ruling.awaits_before and listing.spec.writes):
+                why = "The tool has changed, and may no longer allow this to run unattended."
+                needed = [*ruling.requirements, votes.requirement(why)]
+        if not needed and not votes.unmet(action.requirements, self.approvers[action.pk]):
+            return True
+        if action.in_doubt:
+            why = needed[-1]["why"] if needed else "Its approval no longer stands."
+            lose_track(action, f"{why} An earlier attempt may have taken effect.", actor=WORKER, ask=bool(changes))
+        else:
+            votes.ask(action, needed, **(binding.next_round(action, **changes) if changes else {}))
+        return False
+
+    def _is_time(self, action: Action) -> bool:
+        now = timezone.now()
+        if (action.not_before and action.not_before > now) or not turns.has_turn(action):
+            keep_waiting(action, **turns.place_in_line(action))
+            return False
+        if action.in_doubt and not may_repeat(action.spec, action.sent_at, now):
+            lose_track(action, "It can't be sent again: the destination may have forgotten its key.", actor=WORKER)
+            return False
+        return True

@@ -1,0 +1,98 @@
+"""The reads that Lastcall makes on an action's behalf. Each is recorded as evidence."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+from django.utils import timezone
+
+from approvals.execution import lanes
+from approvals.execution.calls import Call, lease_for
+from approvals.execution.outcomes import Outcome, backoff, classify
+from approvals.models import Action, Lookup
+from approvals.moves import keep_waiting
+from approvals.states import Branch
+from catalog.connectors import requests
+from catalog.connectors.replies import Delivery, Reply
+from catalog.expressions import Expression, ExpressionError, Scope
+from catalog.models import Service, spec_of
+from catalog.spec.tools import ToolSpec
+from core import exactjson, writes
+from core.errors import Invalid
+from core.wording import sentence, shortened
+
+KEPT_REPLY = 20_000
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    lookup: Lookup
+    tool: ToolSpec
+    reply: Reply
+    outcome: Outcome
+    is_possible: bool = True  # false if the read couldn't even be made, and so never will be
+
+    def shows(self, rule: Expression | None, scope: Scope) -> bool | None:
+        """A rule's answer, if the reply can bear on it. An error reply only does where the rule looks for one."""
+        if rule is None or not self.reply.is_whole:
+            return None
+        is_expected_error = self.outcome.branch == Branch.REFUSED and rule.mentions("status", "is_error", "text")
+        return rule.test(scope) if self.outcome.branch == Branch.SUCCESS or is_expected_error else None
+
+
+def excerpt(reply: Reply) -> str:
+    return shortened(exactjson.storable(reply.text), KEPT_REPLY)
+
+
+def start(
+    action: Action,
+    purpose: Lookup.Purpose,
+    name: str,
+    mapping: Expression | None,
+    then: Callable[[Action, Reading], None],
+) -> list[Call]:
+    """Lease the action for a read of one of the tools that it pins. `then` gets the action, locked, and the answer."""
+    pin = action.pins[name]
+    if not lanes.enter(action, pin["service"]):
+        return []
+    tool, service = spec_of(pin["version"]), Service.objects.get(pk=pin["service"])
+    evidence = partial(Lookup, action_id=action.pk, purpose=purpose, tool=name, started_at=timezone.now())
+    try:
+        if service.destination != pin["destination"]:
+            raise Invalid("the service's address has changed.")
+        arguments = mapping.mapping(action.scope()) if mapping else {}
+        scope = action.scope(args=arguments)
+        request = requests.build(tool, arguments, scope, action.key)
+    except (ExpressionError, Invalid) as failure:
+        refused = Outcome(Branch.REFUSED, sentence(f"{name} couldn't be called: {failure}"))
+        _deliver(action, Reading(evidence(why=refused.why), tool, Reply(Delivery.UNSENT), refused, False), then)
+        return []
+
+    lease = lease_for(tool)
+    keep_waiting(action, waiting_for=action.waiting_for, due_at=lease, calling=service.pk)
+
+    def record(current: Action, reply: Reply) -> Branch:
+        outcome = classify(tool, reply, scope)
+        if current.due_at == lease:  # otherwise the action has moved on, and this answer is stale
+            lookup = evidence(arguments=arguments, status=reply.status, reply=excerpt(reply), why=outcome.why)
+            _deliver(current, Reading(lookup, tool, reply, outcome), then)
+        return outcome.branch
+
+    return [Call(action.pk, service, tool, request, record, is_lookup=True)]
+
+
+def _deliver(action: Action, reading: Reading, then: Callable[[Action, Reading], None]) -> None:
+    writes.update(action, lookup_count=action.lookup_count + 1, calling=None)
+    then(action, reading)
+    writes.insert(reading.lookup)  # last, since `then` may add its finding
+
+
+def tries_again(action: Action, reading: Reading) -> bool:
+    """Schedule another try of a read that failed, if its tool's retry policy allows one."""
+    outcome, policy = reading.outcome, reading.tool.retry
+    if outcome.branch in (Branch.SUCCESS, Branch.REFUSED) or action.lookup_count >= policy.max_attempts:
+        return False
+    at = timezone.now() + max(filter(None, (backoff(policy, action.lookup_count), outcome.retry_after)))
+    lane = action.pins[reading.lookup.tool]["service"]
+    keep_waiting(action, waiting_for=action.waiting_for, due_at=min(at, action.expires_at or at), lane=lane)
+    return True

@@ -1,0 +1,84 @@
+"""Turning a tool's name and arguments into an action in its first state."""
+
+from collections.abc import Mapping, Sequence
+from datetime import timedelta
+from typing import Any
+
+from django.utils import timezone
+
+from approvals import turns
+from approvals.decisions import votes
+from approvals.intake import binding, twins
+from approvals.intake.checks import Ruling, check, plain_summary
+from approvals.models import Action
+from approvals.moves import error, keep_waiting, move
+from approvals.states import State, Wait
+from catalog import listings
+from catalog.listings import Listing
+from core import writes
+from core.accounts.models import Actor, Agent
+from core.wording import suggestion
+
+
+def draft(
+    agent: Agent,
+    tool: str,
+    arguments: dict[str, Any],
+    catalog: Mapping[str, Listing],
+    *,
+    expires_in: timedelta | None = None,
+    **fields: Any,
+) -> Action:
+    """An action that isn't stored yet. It has no version if the agent can't call such a tool."""
+    action = Action(agent=agent, tool=tool, arguments=arguments, **fields)
+    if tool in catalog and not catalog[tool].is_retired and agent.may_call(tool):
+        binding.bind(action, catalog)
+        longest = action.spec.approval.expires_after
+        action.expires_at = action.created_at + min(expires_in or longest, longest)
+        action.twin_key = twins.key_for(action, arguments)
+    return action
+
+
+def rule_on(drafts: Sequence[Action]) -> list[Ruling]:
+    """Check drafts in order, each as a possible twin of those before it. Their runs must be locked first."""
+    register, rulings = twins.Register(drafts), []
+    for action in drafts:
+        if action.version_id is None:
+            rulings.append(Ruling(plain_summary(action.tool, action.arguments), _unavailable(action)))
+            continue
+        rulings.append(ruling := check(action, action.spec, has_twin=register.has_twin(action)))
+        if not ruling.denial:
+            register.add(action)
+    return rulings
+
+
+def admit(action: Action, ruling: Ruling, *, actor: Actor) -> None:
+    writes.insert(action)
+    follow(action, ruling, actor=actor)
+
+
+def follow(action: Action, ruling: Ruling, *, actor: Actor) -> None:
+    """Do as a ruling says with an action that is new, or whose `before` has just been read."""
+    writes.update(action, summary=ruling.summary, requirements=ruling.requirements)
+    if ruling.denial:
+        move(action, State.DENIED, actor=actor, error=ruling.denial)
+    elif ruling.awaits_before:
+        assert action.spec.before is not None
+        lane = action.pins[action.spec.before.tool]["service"]
+        move(action, State.PENDING, actor=actor, waiting_for=Wait.BEFORE, due_at=timezone.now(), lane=lane)
+    elif not ruling.requirements:
+        votes.release(action, actor=actor)
+    elif action.state == State.PENDING:
+        keep_waiting(action, waiting_for=Wait.REVIEWER, due_at=action.expires_at)
+        if action.run_id:
+            turns.after_move(action)
+    else:
+        move(action, State.PENDING, actor=actor, waiting_for=Wait.REVIEWER, due_at=action.expires_at)
+
+
+def _unavailable(action: Action) -> dict[str, Any]:
+    agent, tool = action.agent, action.tool
+    if not agent.may_call(tool):
+        return error("not_allowed", f"The agent {agent.name} is not allowed to call {tool}.", field="tool")
+    offered = [name for name, listing in listings.current().items() if agent.may_call(name) and not listing.is_retired]
+    return error("unknown_tool", f"The catalog offers no tool named {tool}.{suggestion(tool, offered)}", field="tool")

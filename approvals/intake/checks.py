@@ -1,0 +1,105 @@
+"""Contract and policy, as pure functions. Intake, edits, dry runs and replays all ask `check`."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from approvals.decisions.votes import Requirement, requirement
+from approvals.models import Action
+from approvals.moves import error
+from catalog.connectors import requests
+from catalog.expressions import Expression, ExpressionError, Scope
+from catalog.schemas import Problem
+from catalog.spec.tools import Risk, ToolSpec, Undo
+from core import exactjson
+from core.errors import Invalid
+from core.wording import sentence, shortened
+
+BOUNDARY = {
+    Undo.IRREVERSIBLE: "It can't be undone.",
+    Undo.COMPENSABLE: "It can be compensated for afterwards, but not undone.",
+}
+TWIN = "The same thing has been asked for before, so this may be a repeat."
+
+
+@dataclass(frozen=True, slots=True)
+class Ruling:
+    summary: str
+    denial: dict[str, Any] | None = None
+    requirements: list[Requirement] = field(default_factory=list)
+    awaits_before: bool = False  # the ruling is provisional until `before` has been read
+
+
+def check(action: Action, tool: ToolSpec, *, has_twin: bool = False) -> Ruling:
+    scope = action.scope()
+    awaits_before = tool.before is not None and action.before is None
+    summary = summarise(tool, action.arguments, scope)
+    if problems := _broken_clauses(action, tool, scope, awaits_before):
+        message = " ".join(problem.message for problem in problems)
+        listed = [{"field": problem.field, "message": problem.message} for problem in problems]
+        return Ruling(summary, error("broken_contract", message, field=problems[0].field, problems=listed))
+    if awaits_before:
+        return Ruling(summary, requirements=[requirement(TWIN)] if has_twin else [], awaits_before=True)
+
+    needed = [requirement(BOUNDARY[tool.undo])] if tool.beyond_boundary else []
+    if tool.risk == Risk.HIGH:
+        needed.append(requirement("The catalog marks it as high risk."))
+    needed += required_by_rules(tool, scope)
+    if has_twin:
+        needed.append(requirement(TWIN))
+    if action.before and "problem" in action.before:
+        needed.append(requirement("Lastcall couldn't read what it would change."))
+    return Ruling(summary, requirements=needed)
+
+
+def required_by_rules(tool: ToolSpec, scope: Scope) -> list[Requirement]:
+    needed = []
+    for rule in tool.approval.rules:
+        matched = rule.when.test(scope) if rule.when else True
+        source = rule.when.source if rule.when else "always"
+        if matched is None:
+            needed.append(requirement(f"A rule couldn't be evaluated: {source}", rule.reviewers, rule.quorum))
+        elif matched:
+            needed.append(requirement(rule.message or f"A rule asks for it: {source}", rule.reviewers, rule.quorum))
+    return needed
+
+
+def summarise(tool: ToolSpec, arguments: dict[str, Any], scope: Scope) -> str:
+    try:
+        if tool.summary and isinstance(text := tool.summary.value(scope), str):
+            return shortened(exactjson.storable(text))
+    except ExpressionError:
+        pass
+    return plain_summary(tool.name, arguments)
+
+
+def plain_summary(tool: str, arguments: dict[str, Any]) -> str:
+    words = tool.replace("_", " ")
+    first = next(
+        (value for value in arguments.values() if type(value) in (str, int) and 0 < len(str(value)) < 60), None
+    )
+    return exactjson.storable(words[:1].upper() + words[1:] + ("" if first is None else f": {first}"))
+
+
+def _broken_clauses(action: Action, tool: ToolSpec, scope: Scope, awaits_before: bool) -> list[Problem]:
+    def can_tell(expression: Expression | None) -> bool:
+        return not (awaits_before and expression and "before" in expression.variables)
+
+    if tool.input_schema and (problems := tool.input_schema.problems(action.arguments, "arguments")):
+        return problems
+    problems = []
+    for clause in tool.preconditions:
+        try:
+            if not can_tell(clause.rule) or clause.rule.truth(scope):
+                continue
+            message = clause.message or f"The arguments must meet the rule {clause.rule.source}"
+        except ExpressionError as failure:
+            cause = action.before.get("problem") if action.before and "before" in clause.rule.variables else None
+            message = f"The rule {clause.rule.source} couldn't be checked: {cause or failure}"
+        path = next(iter(clause.rule.fields_of("args")), ())
+        problems.append(Problem(exactjson.field_name(["arguments", *path]), sentence(message)))
+    if not problems and can_tell(tool.request.add if tool.request else None):
+        try:
+            requests.build(tool, action.arguments, scope, action.key)
+        except Invalid as refusal:
+            problems.append(Problem(refusal.details["field"], refusal.message))
+    return problems

@@ -1,0 +1,134 @@
+"""Taking in what agents propose."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any
+
+from django.db.models import Q
+from django.utils import timezone
+
+from approvals import access, locks, turns
+from approvals.execution.settlement import lose_track
+from approvals.intake import admission
+from approvals.intake.checks import Ruling
+from approvals.models import Action, Run
+from catalog import listings
+from core import exactjson, writes
+from core.accounts.models import Actor, Agent
+from core.audit.trail import record
+from core.errors import Invalid, NotFound, Refusal, each
+from core.sql import lock_names
+
+RUN_ID = re.compile(r"run_[0-9a-f]{26}")
+
+
+@dataclass(frozen=True, slots=True)
+class Proposal:
+    key: str
+    tool: str
+    arguments: dict[str, Any]
+    reason: str = ""
+    run: str = ""
+    on_behalf_of: str = ""
+    expires_in: timedelta | None = None
+    already_made: bool = False  # the agent made this call itself, and doesn't know what came of it
+
+    @property
+    def hash(self) -> str:
+        return exactjson.fingerprint(self.tool, self.arguments, self.run, self.on_behalf_of, self.already_made)
+
+
+@dataclass(frozen=True, slots=True)
+class Proposed:
+    action: Action
+    is_new: bool
+
+
+def propose(requests: Sequence[tuple[Actor, Proposal]]) -> list[Proposed | Refusal]:
+    """Two processes that race on one key collide on its unique index, and the loser's retry finds the action."""
+    with writes.writing():
+        agents = [(actor, proposal) for actor, proposal in requests if isinstance(actor, Agent)]
+        known = _already_proposed(agents)
+        fresh = [(agent, proposal) for agent, proposal in agents if (agent.pk, proposal.key) not in known]
+        catalog = listings.with_named_tools(proposal.tool for _, proposal in fresh) if fresh else {}
+        runs = _Runs([(agent, proposal.run) for agent, proposal in fresh if proposal.run])
+        drafts: list[tuple[Action, Proposal, Run | None]] = []
+
+        def take(request: tuple[Actor, Proposal]) -> Proposed:
+            agent, proposal = access.agent(request[0]), request[1]
+            if earlier := known.get((agent.pk, proposal.key)):
+                if earlier.request_hash != proposal.hash:
+                    message = (
+                        "This Idempotency-Key was first used for a different request. Use a new key for a new one."
+                    )
+                    raise Invalid(message, field="Idempotency-Key", id=earlier.pk)
+                return Proposed(earlier, is_new=False)
+            run = runs.named(agent, proposal.run) if proposal.run else None
+            action = known[agent.pk, proposal.key] = _draft(agent, proposal, catalog)
+            drafts.append((action, proposal, run))
+            return Proposed(action, is_new=True)
+
+        answers = each(take, requests)
+        for (action, proposal, run), ruling in zip(drafts, admission.rule_on([d[0] for d in drafts]), strict=True):
+            _enter(action, ruling, run, already_made=proposal.already_made and action.version_id is not None)
+    return answers
+
+
+def _already_proposed(requests: list[tuple[Agent, Proposal]]) -> dict[tuple[int, str], Action]:
+    agents, keys = {agent.pk for agent, _ in requests}, {proposal.key for _, proposal in requests}
+    found = Action.objects.filter(agent__in=agents, idempotency_key__in=keys)
+    return {(action.agent_id, action.idempotency_key): action for action in found}
+
+
+def _draft(agent: Agent, proposal: Proposal, catalog: dict[str, listings.Listing]) -> Action:
+    if proposal.already_made and proposal.tool in catalog and not catalog[proposal.tool].spec.writes:
+        raise Invalid(f"{proposal.tool} only reads, so there is nothing to find out. Call it again.", field="outcome")
+    return admission.draft(
+        agent,
+        proposal.tool,
+        proposal.arguments,
+        catalog,
+        expires_in=proposal.expires_in,
+        idempotency_key=proposal.key,
+        request_hash=proposal.hash,
+        reason=proposal.reason,
+        on_behalf_of=proposal.on_behalf_of,
+    )
+
+
+def _enter(action: Action, ruling: Ruling, run: Run | None, *, already_made: bool) -> None:
+    action.run = run
+    if run and (already_made or not ruling.denial):
+        turns.join(action, run)
+    if not already_made:
+        admission.admit(action, ruling, actor=action.agent)
+        return
+    # It is too late to refuse the call. If it is ever sent again, the contract and the rules apply then.
+    action.summary, action.sent_at = ruling.summary, timezone.now()
+    writes.insert(action)
+    why = "The agent made this call itself, and doesn't know whether it took effect."
+    lose_track(action, why, actor=action.agent, ask=True)
+
+
+class _Runs:
+    """The runs that a batch names, locked. Naming one that doesn't exist creates it."""
+
+    def __init__(self, wanted: list[tuple[Agent, str]]) -> None:
+        self._found: dict[tuple[int, str], Run] = {}
+        if wanted:
+            lock_names(f"run {agent.pk} {name}" for agent, name in wanted)
+            agents, names = {agent.pk for agent, _ in wanted}, {name for _, name in wanted}
+            named = Q(agent__in=agents, name__in=names) & ~Q(name="")
+            for run in locks.runs(Run.objects.filter(named | Q(pk__in=names))).values():
+                self._found[run.agent_id, run.pk] = self._found[run.agent_id, run.name] = run
+
+    def named(self, agent: Agent, name: str) -> Run:
+        if (agent.pk, name) not in self._found:
+            # A mistaken id must not quietly become a label, which promises less than the run that was meant.
+            if RUN_ID.fullmatch(name):
+                raise NotFound("There is no such run.", field="run")
+            run = self._found[agent.pk, name] = writes.insert(Run(agent=agent, name=name))
+            record("run.open", run.pk, actor=agent)
+        return self._found[agent.pk, name]

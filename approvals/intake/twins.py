@@ -1,0 +1,55 @@
+"""Twins: the same write asked for again under a new key, as a restarted agent does."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import datetime
+
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from approvals.models import Action
+from catalog.expressions import ExpressionError, Scope
+from core import exactjson
+from core.sql import lock_names
+
+
+def key_for(action: Action, arguments: dict[str, object]) -> str | None:
+    tool = action.spec
+    if not tool.writes:
+        return None
+    try:
+        identity = tool.identity.value(Scope(args=arguments)) if tool.identity else arguments
+    except ExpressionError:
+        # All the actions of a tool whose identity can't be told are taken as the same.
+        return exactjson.fingerprint(tool.name)
+    return exactjson.fingerprint(tool.name, identity)
+
+
+class Register:
+    """The actions that some new ones could be twins of. Racing twins queue on its lock, so one sees the other."""
+
+    def __init__(self, actions: Sequence[Action]) -> None:
+        self._settled: dict[str | None, list[datetime | None]] = defaultdict(list)
+        if keys := {action.twin_key for action in actions if action.twin_key}:
+            lock_names(keys)
+            own = {action.pk for action in actions}
+            for pk, key, settled_at in Action.objects.filter(twin_key__in=keys).values_list(*self.COLUMNS):
+                if pk not in own:
+                    self._settled[key].append(settled_at)
+
+    COLUMNS = ("pk", "twin_key", "settled_at")
+
+    def has_twin(self, action: Action) -> bool:
+        since = timezone.now() - action.spec.repeat_window
+        return any(settled_at is None or settled_at > since for settled_at in self._settled.get(action.twin_key, ()))
+
+    def add(self, action: Action) -> None:
+        if action.twin_key:
+            self._settled[action.twin_key].append(None)
+
+
+def of(action: Action) -> QuerySet[Action]:
+    """The other actions with this one's identity that are unsettled, were rejected or took effect, newest first."""
+    if not action.twin_key:
+        return Action.objects.none()
+    return Action.objects.filter(twin_key=action.twin_key).exclude(pk=action.pk).order_by("-pk")

@@ -1,0 +1,57 @@
+"""When a ready action may go: after its hold or backoff, and in its turn within a run."""
+
+from typing import Any
+
+from django.utils import timezone
+
+from approvals import locks
+from approvals.models import Action, Run
+from approvals.states import UNSETTLED, State, Wait
+from catalog.spec.services import Kind
+from core import due, writes
+
+
+def join(action: Action, run: Run) -> None:
+    """Give a new action the next position in a locked run, if it has to keep one."""
+    action.run = run
+    if action.spec.writes:
+        action.position = run.size + 1
+        writes.update(run, size=action.position, turn=run.turn or action.position)
+
+
+def has_turn(action: Action) -> bool:
+    run = action.run if action.position else None
+    return run is None or (run.turn == action.position and not run.is_halted)
+
+
+def place_in_line(action: Action) -> dict[str, Any]:
+    """What a ready action waits for next, as changes to its row."""
+    now = timezone.now()
+    lane = action.service_id if action.kind.is_called else 0
+    if action.not_before and action.not_before > now:
+        until = min(action.not_before, action.expires_at or action.not_before)
+        return {"waiting_for": Wait.WORKER if action.attempt_count else Wait.HOLD, "due_at": until, "lane": lane}
+    if not has_turn(action):
+        return {"waiting_for": Wait.TURN, "due_at": action.expires_at, "lane": 0}
+    if action.kind == Kind.AGENT:
+        return {"waiting_for": Wait.AGENT, "due_at": action.expires_at, "lane": 0}
+    return {"waiting_for": Wait.WORKER, "due_at": now, "lane": lane}
+
+
+def after_move(action: Action) -> None:
+    run = action.run
+    assert run is not None
+    writes.wakeup().changed.add(run.pk)
+    if action.is_settled and action.position and action.position == run.turn:
+        later = run.actions.filter(position__gt=action.position, state__in=UNSETTLED).order_by("position")
+        give(run, later.values_list("position", flat=True).first() if run.size > action.position else None)
+
+
+def give(run: Run, position: int | None) -> None:
+    """Make it this position's turn, and wake the action there if that is all it was waiting for."""
+    writes.update(run, turn=position)
+    if position:
+        for action in locks.actions_of(run, position=position, state=State.READY, waiting_for=Wait.TURN):
+            place = place_in_line(action)
+            due.schedule(action, place.pop("due_at"), **place)
+            writes.wakeup().changed.add(action.pk)
