@@ -1,0 +1,1 @@
+"""Doing what is due. Embedded and production mode differ only in where `Drain` runs and how it is woken."""

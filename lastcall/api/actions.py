@@ -1,0 +1,169 @@
+"""The calls about actions and tools."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Annotated
+from urllib.parse import urlencode
+
+from django.db.models import Q
+from pydantic import BaseModel, ConfigDict, Field
+
+from approvals import access
+from approvals.decisions import verdicts, withdrawals
+from approvals.execution import permits
+from approvals.intake import proposals
+from approvals.models import Action, Verdict
+from approvals.states import State, Wait
+from catalog import listings
+from core.accounts.models import Actor, Agent
+from core.errors import Conflict, Forbidden, Invalid, Refusal, each
+from lastcall.api import shapes
+from lastcall.api.bodies import ActionBody, DecisionBody, ReportBody, ResolutionBody
+from lastcall.api.exchange import Exchange
+from lastcall.api.routing import Created, endpoint
+from lastcall.api.shapes import ActionPage, ActionShape, PermitShape, ToolList
+from reconciliation import resolutions
+
+LOOKUP_WAIT = 5.0
+
+
+class ActionFilter(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    state: State | None = None
+    run: Annotated[str, Field(max_length=200)] | None = None
+    limit: Annotated[int, Field(ge=1, le=200)] = 50
+    before: Annotated[str, Field(max_length=64, description="The id of the last action on the page before.")] = ""
+
+
+def fetch(requests: Sequence[tuple[Actor, str]]) -> list[Action | Refusal]:
+    found = Action.objects.in_bulk({action_id for _, action_id in requests})
+    return each(lambda request: access.seen_by(request[0], found.get(request[1])), requests)
+
+
+def needs_no_waiting(action: Action) -> bool:
+    return action.is_settled or action.state == State.UNKNOWN or action.waiting_for == Wait.AGENT
+
+
+def _shown(exchange: Exchange, action: Action) -> ActionShape:
+    return shapes.of_action(action, seen_by=exchange.actor, site=exchange.site)
+
+
+async def _awaited(exchange: Exchange, action: Action) -> Action:
+    return await exchange.wait(action, until=needs_no_waiting, read=partial(exchange.do, fetch, action.pk))
+
+
+async def _after_lookup(exchange: Exchange, action: Action) -> Action:
+    """A `before` read is usually quick, and the answer is worth more once it is in."""
+    return await exchange.wait(
+        action,
+        until=lambda action: action.waiting_for not in (Wait.BEFORE, Wait.RECHECK),
+        read=partial(exchange.do, fetch, action.pk),
+        seconds=max(LOOKUP_WAIT, exchange.patience),
+    )
+
+
+@endpoint("POST", "/actions", body=ActionBody, gives=ActionShape, keyed=True, waits=True)
+async def propose_action(exchange: Exchange, body: ActionBody) -> ActionShape | Created:
+    """Propose an action. 201 when it is new, 200 on a replay; 422 for a broken contract and 403 for a denial."""
+    proposal = proposals.Proposal(
+        key=exchange.idempotency_key,
+        tool=body.tool,
+        arguments=body.arguments,
+        reason=body.reason or "",
+        run=body.run or "",
+        on_behalf_of=body.on_behalf_of or "",
+        expires_in=body.expires_in,
+        already_made=body.outcome is not None,
+    )
+    proposed = await exchange.do(proposals.propose, proposal)
+    action = await _awaited(exchange, await _after_lookup(exchange, proposed.action))
+    shown = _shown(exchange, action)
+    if action.state == State.DENIED:
+        refusal = Invalid if action.version_id else Forbidden
+        raise refusal(action.error["message"], field=action.error["field"], code=action.error["code"], **shown)
+    return Created(shown, f"actions/{action.pk}") if proposed.is_new else shown
+
+
+@endpoint("GET", "/actions/{id}", gives=ActionShape, waits=True)
+async def get_action(exchange: Exchange) -> ActionShape:
+    """Read an action."""
+    return _shown(exchange, await _awaited(exchange, await exchange.do(fetch, exchange.id)))
+
+
+@endpoint("POST", "/actions/{id}/decision", body=DecisionBody, gives=ActionShape, waits=True)
+async def decide_action(exchange: Exchange, body: DecisionBody) -> ActionShape:
+    """Approve or reject an action, with a reviewer's token."""
+    if body.verdict == "reject" and body.arguments is not None:
+        raise Invalid("Only an approval can carry arguments.", field="arguments")
+    note = body.note or ""
+    vote = verdicts.Vote(exchange.id, Verdict(body.verdict), body.digest, note, body.may_resubmit, body.arguments)
+    return _shown(exchange, await _awaited(exchange, await exchange.do(verdicts.decide, vote)))
+
+
+@endpoint("GET", "/actions", query=ActionFilter, gives=ActionPage)
+async def list_actions(exchange: Exchange, wanted: ActionFilter) -> ActionPage:
+    """List actions, newest first: an agent's own, or all of them for a person."""
+
+    def read(actor: Actor) -> list[Action]:
+        rows = access.actions(actor).order_by("-pk")
+        if wanted.state:
+            rows = rows.filter(state=wanted.state)
+        if wanted.run:
+            rows = rows.filter(run__in=access.runs(actor).filter(Q(pk=wanted.run) | Q(name=wanted.run)))
+        return list((rows.filter(pk__lt=wanted.before) if wanted.before else rows)[: wanted.limit + 1])
+
+    found = await exchange.browse(read)
+    page, following = found[: wanted.limit], None
+    if len(found) > wanted.limit:
+        query = wanted.model_dump(mode="json", exclude_unset=True) | {"before": page[-1].pk}
+        following = f"{exchange.site}/api/v1/actions?{urlencode(query)}"
+    return {"actions": [_shown(exchange, action) for action in page], "next": following}
+
+
+@endpoint("POST", "/actions/{id}/cancel", gives=ActionShape)
+async def cancel_action(exchange: Exchange) -> ActionShape:
+    """Withdraw an action that has not been sent."""
+    return _shown(exchange, await exchange.do(withdrawals.cancel, exchange.id))
+
+
+@endpoint("POST", "/actions/{id}/claim", gives=PermitShape)
+async def claim_permit(exchange: Exchange) -> PermitShape:
+    """Take the one-time permit for a tool that the agent runs itself. Run it with the `arguments` given here."""
+    permit = await exchange.do(permits.claim, exchange.id)
+    if permit.arguments is None:
+        await _after_lookup(exchange, permit.action)
+        permit = await exchange.do(permits.claim, exchange.id)
+    action = permit.action
+    if permit.arguments is None:
+        raise Conflict(
+            "Lastcall is taking a last look at what this would change. Wait, then claim again.", id=action.pk
+        )
+    granted = {"arguments": permit.arguments, "key": action.key, "attempt": action.attempt_count}
+    return {**_shown(exchange, action), **granted, "report_by": action.due_at}  # type: ignore[typeddict-item]
+
+
+@endpoint("POST", "/actions/{id}/report", body=ReportBody, gives=ActionShape, waits=True)
+async def report_outcome(exchange: Exchange, body: ReportBody) -> ActionShape:
+    """Say what came of running a tool under its permit."""
+    report = permits.Report(exchange.id, body.outcome, body.result, body.error or "", body.attempt)
+    return _shown(exchange, await _awaited(exchange, await exchange.do(permits.report, report)))
+
+
+@endpoint("POST", "/actions/{id}/resolution", body=ResolutionBody, gives=ActionShape, waits=True)
+async def resolve_action(exchange: Exchange, body: ResolutionBody) -> ActionShape:
+    """Say what really happened, with a reviewer's token."""
+    resolution = resolutions.Resolution(exchange.id, body.finding, body.note, body.result, body.send_again)
+    return _shown(exchange, await _awaited(exchange, await exchange.do(resolutions.resolve, resolution)))
+
+
+@endpoint("GET", "/tools", gives=ToolList)
+async def list_tools(exchange: Exchange) -> ToolList:
+    """List the tools that this agent may call, with what each does to the world."""
+
+    def read(actor: Actor) -> ToolList:
+        offered = [listing for _, listing in sorted(listings.current().items()) if not listing.is_retired]
+        allowed = [listing for listing in offered if not isinstance(actor, Agent) or actor.may_call(listing.name)]
+        return {"tools": [shapes.of_tool(listing) for listing in allowed]}
+
+    return await exchange.browse(read)

@@ -1,0 +1,70 @@
+"""What the API accepts. Nothing is coerced, and an unknown field is an error."""
+
+from datetime import timedelta
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, PlainValidator, WithJsonSchema
+
+from catalog.spec.values import LONGEST, parse_duration
+from core import exactjson
+
+
+class Body(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True, frozen=True)
+
+
+def _arguments(given: Any) -> dict[str, Any]:
+    # Models hand over arguments as a JSON string. Only this outer layer is ever decoded.
+    if isinstance(given, str):
+        given = exactjson.parse(given, ("arguments",)) if given.strip() else {}
+    if not isinstance(given, dict):
+        raise ValueError("it must be a JSON object, or a string that holds one")
+    return given
+
+
+def _lifetime(given: Any) -> timedelta:
+    if isinstance(given, str):
+        given = parse_duration(given).total_seconds()
+    if isinstance(given, bool) or not isinstance(given, int | float) or not 0 < given <= LONGEST.total_seconds():
+        raise ValueError("give a positive number of seconds, or a time such as 10m, up to 3650d")
+    return timedelta(seconds=given)
+
+
+Arguments = Annotated[dict[str, Any], PlainValidator(_arguments), WithJsonSchema({"type": ["object", "string"]})]
+Lifetime = Annotated[timedelta, PlainValidator(_lifetime), WithJsonSchema({"type": ["number", "string"]})]
+Label = Annotated[str, Field(max_length=200)]
+Note = Annotated[str, Field(max_length=10_000)]
+
+
+class ActionBody(Body):
+    tool: Annotated[str, Field(min_length=1, max_length=200)]
+    arguments: Arguments = Field(default_factory=dict)
+    reason: Note | None = Field(None, description="The agent's own words, shown to the reviewer as unverified.")
+    run: Label | None = Field(None, description="A run's id or name. A new name creates a run.")
+    on_behalf_of: Label | None = Field(None, description="The person for whom the agent acts. They can't approve it.")
+    expires_in: Lifetime | None = Field(None, description="Seconds, or a time such as `10m`. It can only shorten.")
+    outcome: Literal["unknown"] | None = Field(None, description="Reports a call that the agent already made itself.")
+
+
+class DecisionBody(Body):
+    verdict: Literal["approve", "reject"]
+    digest: Label = Field(description="The digest of the action as it was shown.")
+    note: Note | None = None
+    may_resubmit: bool = Field(False, description="With `reject`: tell the agent to fix the request and ask again.")
+    arguments: Arguments | None = Field(None, description="With `approve`: run these instead.")
+
+
+class ResolutionBody(Body):
+    finding: Literal["applied", "not_applied", "partial"]
+    note: Note
+    result: Any = None
+    send_again: bool = False
+
+
+class ReportBody(Body):
+    outcome: Literal["succeeded", "failed", "error", "unknown"] = Field(
+        description="`failed` is the agent's word that nothing happened. `error` leaves that to the tool's rules."
+    )
+    result: Any = None
+    error: Note | None = None
+    attempt: Annotated[int, Field(ge=1, le=1_000_000)] | None = Field(None, description="As given with the permit.")

@@ -1,0 +1,76 @@
+"""Parked requests. Each is a future, woken by a notice or by a poll, and followed by a fresh read."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from functools import partial
+
+from django.db import Error as DatabaseError
+
+from approvals.models import Action, Run
+from core.due import POLL
+from lastcall.batching import Batcher
+
+CHUNK = 500
+
+
+class Waiters:
+    def __init__(self) -> None:
+        self._parked: dict[str, dict[asyncio.Future[None], str]] = defaultdict(dict)
+        self.clock = 0  # counts notices
+        # A notice can arrive between a request's read and its parking, so the latest are remembered.
+        self._recent: dict[str, int] = {}
+        self._older: dict[str, int] = {}
+        self.is_closing = False
+
+    def notify(self, ids: Iterable[str]) -> None:
+        self.clock += 1
+        for changed in ids:
+            self._recent[changed] = self.clock
+            for future in self._parked.get(changed, ()):
+                _wake(future)
+
+    def close(self) -> None:
+        """Answer every parked request now, so that the server can stop."""
+        self.is_closing = True
+        self.notify(self._parked)
+
+    async def until_changed(self, row: Action | Run, *, read_at: int, timeout: float) -> None:
+        if (self._recent.get(row.pk) or self._older.get(row.pk, 0)) > read_at:
+            return
+        loop = asyncio.get_running_loop()
+        future: asyncio.Future[None] = loop.create_future()
+        self._parked[row.pk][future] = row.step
+        timer = loop.call_later(timeout, _wake, future)
+        try:
+            await future
+        finally:
+            timer.cancel()
+            del self._parked[row.pk][future]
+            if not self._parked[row.pk]:
+                del self._parked[row.pk]
+
+    async def poll(self, database: Batcher) -> None:
+        """Make up for notices that were lost."""
+        while True:
+            await asyncio.sleep(POLL.total_seconds())
+            self._older, self._recent = self._recent, {}
+            ids = list(self._parked)
+            for start in range(0, len(ids), CHUNK):
+                with suppress(DatabaseError):
+                    for pk, step in await database.call(partial(_steps, ids[start : start + CHUNK])):
+                        for future, seen in self._parked.get(pk, {}).items():
+                            if seen != step:
+                                _wake(future)
+
+
+def _steps(ids: Sequence[str]) -> list[tuple[str, str]]:
+    runs = [pk for pk in ids if pk.startswith("run_")]
+    actions = Action.objects.filter(pk__in=ids).values_list("pk", "waiting_for")
+    return [*actions, *Run.objects.filter(pk__in=runs).values_list("pk", "state")]
+
+
+def _wake(future: asyncio.Future[None]) -> None:
+    if not future.done():
+        future.set_result(None)

@@ -1,0 +1,106 @@
+"""One ASGI app: the API beside Django's pages and, in embedded mode, the worker."""
+
+import asyncio
+import os
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+from typing import Any
+
+import django
+
+os.environ.setdefault("DJANGO_SETTINGS_MODULE", "lastcall.settings")
+django.setup()
+
+from django.conf import settings
+from django.core.handlers.asgi import ASGIHandler
+from django.db import Error as DatabaseError
+from starlette.datastructures import Headers
+from starlette.responses import PlainTextResponse
+from starlette.routing import Router
+from starlette.types import Message, Receive, Scope, Send
+
+from catalog.models import Service
+from core import wakeups
+from lastcall.api import app as api
+from lastcall.api.exchange import Backend
+from lastcall.api.waiting import Waiters
+from lastcall.batching import Batcher
+from lastcall.worker.drain import Drain
+
+
+class Application:
+    backend: Backend
+
+    def __init__(self) -> None:
+        self._pages: Any = ASGIHandler()
+        self._lifespan = Router(lifespan=self._running)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            await self._lifespan(scope, receive, send)
+        elif scope["path"].startswith("/api/"):
+            await api.serve(scope, receive, send, self.backend)
+        elif scope["path"] == "/healthz":
+            await (await self._health())(scope, receive, send)
+        else:
+            await self._page(scope, receive, send)
+
+    async def _health(self) -> PlainTextResponse:
+        try:
+            await self.backend.browsing.call(Service.objects.exists)
+        except DatabaseError:
+            return PlainTextResponse("The database can't be reached.\n", 503)
+        return PlainTextResponse("ok\n")
+
+    async def _page(self, scope: Scope, receive: Receive, send: Send) -> None:
+        """Django spools a whole body to disk before it looks at its size, so the limit is kept here."""
+        left = settings.LASTCALL_MAX_REQUEST
+        refusal = PlainTextResponse("The request is larger than 1 MB.\n", 413)
+
+        async def within_limit() -> Message:
+            nonlocal left
+            message = await receive()
+            left -= len(message.get("body", b""))
+            if left >= 0:
+                return message
+            await refusal(scope, receive, send)
+            return {"type": "http.disconnect"}
+
+        if int(Headers(scope=scope).get("content-length", 0)) > left:
+            await refusal(scope, receive, send)
+        else:
+            await self._pages(scope, within_limit, send)
+
+    @asynccontextmanager
+    async def _running(self, _: object) -> AsyncIterator[None]:
+        loop = asyncio.get_running_loop()
+        backend = self.backend = Backend(Batcher(), Batcher(), Waiters())
+        drain = Drain(backend.database)
+
+        def hear(wakeup: wakeups.Wakeup) -> None:
+            backend.waiters.notify(wakeup.changed)
+            if wakeup.work_is_due:
+                drain.wake()
+
+        def hear_from_any_thread(wakeup: wakeups.Wakeup) -> None:
+            loop.call_soon_threadsafe(hear, wakeup)
+
+        async with AsyncExitStack() as stack:
+            stack.push_async_callback(backend.database.close)
+            stack.push_async_callback(backend.browsing.close)
+            wakeups.listeners.append(hear_from_any_thread)
+            stack.callback(wakeups.listeners.remove, hear_from_any_thread)
+            stack.callback(loop.create_task(backend.waiters.poll(backend.browsing)).cancel)
+            if settings.REDIS_URL:
+                from lastcall import relay
+
+                listening = relay.listen(relay.CHANGED, lambda ids: backend.waiters.notify(ids.split()))
+                stack.callback(loop.create_task(listening).cancel)
+            else:
+                work = loop.create_task(drain.run())
+                stack.push_async_callback(asyncio.wait, [work])
+                stack.callback(drain.stop)
+            yield
+
+
+application = Application()

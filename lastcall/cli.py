@@ -1,0 +1,62 @@
+"""The `lastcall` command: Django's own, with Lastcall's settings and a prepared home."""
+
+import os
+import sys
+import tempfile
+from contextlib import ExitStack
+from importlib.metadata import version
+
+import django
+from django.core.exceptions import ImproperlyConfigured
+from django.core.management import call_command, execute_from_command_line
+from django.db import OperationalError, connection
+from django.db.migrations.executor import MigrationExecutor
+
+from lastcall import home
+
+USAGE = """\
+Usage: lastcall COMMAND [--help]
+
+  demo      Try Lastcall with a sample shop and a scripted agent
+  serve     Serve the pages and the API
+  worker    Run the workers (production mode)
+  catalog   Apply or export the catalog of tools
+  agent     Add agents and manage their tokens
+  user      Add people and manage their access
+
+Django's commands work too: `lastcall help` lists them."""
+
+# These must see the database as it is, or don't use it.
+UNPREPARED = {"check", "dbshell", "help", "makemigrations", "migrate", "showmigrations", "sqlmigrate", "-h", "--help"}
+
+
+def main() -> None:
+    os.environ["DJANGO_SETTINGS_MODULE"] = "lastcall.settings"
+    arguments = sys.argv[1:]
+    if arguments in ([], ["-h"], ["--help"], ["--version"]):
+        print(version("lastcall") if arguments == ["--version"] else USAGE)
+        return
+    with ExitStack() as stack:
+        if arguments[0] == "demo":
+            # The demo must never touch real data, whatever the shell has set.
+            for name in ("DATABASE_URL", "REDIS_URL", "LASTCALL_URL"):
+                os.environ.pop(name, None)
+            os.environ["LASTCALL_HOME"] = stack.enter_context(tempfile.TemporaryDirectory(prefix="lastcall-demo-"))
+        try:
+            django.setup()
+            if not UNPREPARED & {arguments[0], arguments[-1]}:
+                prepare()
+        except (ImproperlyConfigured, OperationalError, OSError, ValueError) as error:
+            sys.exit(f"Lastcall can't start: {error}")
+        execute_from_command_line(["lastcall", *arguments])
+
+
+def prepare() -> None:
+    """Bring the database up to date, one process at a time."""
+    with home.lock(home.locate()), connection.cursor() as cursor:
+        if connection.vendor == "postgresql":  # other hosts don't share the home
+            cursor.execute("SELECT pg_advisory_lock(hashtext('lastcall.migrate'))")
+        executor = MigrationExecutor(connection)
+        if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+            call_command("migrate", verbosity=0)
+    connection.close()  # and with it the advisory lock

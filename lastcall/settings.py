@@ -1,0 +1,135 @@
+"""Settings, all drawn from the environment. docs/settings.md lists them."""
+
+import os
+from datetime import timedelta
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import dj_database_url
+from django.core.exceptions import ImproperlyConfigured
+
+from lastcall import home
+
+_package = Path(__file__).resolve().parent
+_root = _package if (_package / "templates").is_dir() else _package.parent  # a wheel, or a checkout
+
+LASTCALL_HOME = home.locate()
+LASTCALL_PUBLIC_URL = os.environ.get("LASTCALL_URL", "").rstrip("/")
+LASTCALL_URL = LASTCALL_PUBLIC_URL or home.address(LASTCALL_HOME)
+LASTCALL_LEASE_MARGIN = timedelta(seconds=float(os.environ.get("LASTCALL_LEASE_MARGIN") or 30))
+LASTCALL_MAX_REQUEST = 1024 * 1024
+REDIS_URL = os.environ.get("REDIS_URL", "")
+
+_url = urlsplit(LASTCALL_URL)
+if _url.scheme not in ("http", "https") or not _url.hostname or _url.path:
+    raise ImproperlyConfigured(f"LASTCALL_URL must look like https://lastcall.example.com, not {LASTCALL_URL}")
+if timedelta(0) >= LASTCALL_LEASE_MARGIN:
+    raise ImproperlyConfigured("LASTCALL_LEASE_MARGIN must be a positive number of seconds.")
+
+_database: dict[str, Any]
+if _database_url := os.environ.get("DATABASE_URL"):
+    if not _database_url.startswith(("postgres://", "postgresql://")):
+        raise ImproperlyConfigured("DATABASE_URL must start with postgresql://. Leave it unset to use SQLite.")
+    _database = dict(dj_database_url.parse(_database_url))
+    _database["OPTIONS"] = {
+        "server_side_binding": True,
+        "prepare_threshold": 2,
+        "connect_timeout": 5,
+        # A process frozen inside a transaction must not hold its rows for ever.
+        "options": "-c idle_in_transaction_session_timeout=15s",
+        **_database.get("OPTIONS", {}),
+    }
+elif REDIS_URL:
+    raise ImproperlyConfigured("REDIS_URL is set but DATABASE_URL is not. Set both for production mode, or neither.")
+else:
+    _database = {
+        "ENGINE": "django.db.backends.sqlite3",
+        "NAME": home.private_file(LASTCALL_HOME / "lastcall.sqlite3"),
+        "OPTIONS": {
+            "transaction_mode": "IMMEDIATE",
+            "timeout": 30,
+            "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
+        },
+    }
+DATABASES = {"default": _database}
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+
+RQ_QUEUES = {"lastcall": {"URL": REDIS_URL, "SERIALIZER": "rq.serializers.JSONSerializer"}} if REDIS_URL else {}
+RQ = {"COMMIT_MODE": "auto"}
+
+SECRET_KEY = os.environ.get("LASTCALL_KEY") or home.key(LASTCALL_HOME)
+DEBUG = False
+ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]", f"[{_url.hostname}]" if ":" in _url.hostname else _url.hostname]
+CSRF_TRUSTED_ORIGINS = [LASTCALL_URL]
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = _url.scheme == "https"
+SESSION_COOKIE_NAME, CSRF_COOKIE_NAME = "lastcall_session", "lastcall_csrf"
+DATA_UPLOAD_MAX_MEMORY_SIZE = LASTCALL_MAX_REQUEST
+
+INSTALLED_APPS = [
+    "lastcall",
+    "sagas",
+    "reconciliation",
+    "approvals",
+    "catalog",
+    "core.accounts",
+    "core.audit",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.messages",
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
+    "django_htmx",
+    *(["django_rq"] if REDIS_URL else []),
+]
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "servestatic.middleware.ServeStaticMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.auth.middleware.LoginRequiredMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "django_htmx.middleware.HtmxMiddleware",
+]
+ROOT_URLCONF = "lastcall.urls"
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [_root / "templates"],
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ]
+        },
+    }
+]
+
+STATIC_URL = "/static/"
+STATICFILES_DIRS = [_root / "static"]
+SERVESTATIC_USE_FINDERS = True
+
+AUTH_USER_MODEL = "accounts.User"
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator", "OPTIONS": {"min_length": 12}},
+    {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
+]
+LOGIN_URL = LOGOUT_REDIRECT_URL = "sign-in"
+LOGIN_REDIRECT_URL = "home"
+
+TIME_ZONE = "UTC"
+USE_I18N = False
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    # At WARNING, Django logs the path of each 404, and a one-time link's path is its secret.
+    "loggers": {"django.request": {"level": "ERROR"}},
+}

@@ -1,0 +1,146 @@
+"""Claiming due rows and handing each to the handler for its step."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from typing import Any
+
+from django.db import InterfaceError, OperationalError
+from django.db.models import OuterRef, QuerySet, Subquery
+from django.utils import timezone
+
+from approvals import locks
+from approvals.decisions import withdrawals
+from approvals.execution import attempts, before, lanes, sending
+from approvals.execution.calls import Call
+from approvals.models import Action, Lane
+from approvals.states import UNSENT, Wait
+from catalog.models import Service
+from core import due, writes
+from core.due import Due
+from reconciliation import probes
+
+HANDLERS: dict[tuple[type[Due], str], Callable[[Sequence[Any]], list[Call] | None]] = {
+    (Action, Wait.BEFORE): before.read_first,
+    (Action, Wait.REVIEWER): withdrawals.expire,
+    (Action, Wait.HOLD): sending.send,
+    (Action, Wait.TURN): sending.send,
+    (Action, Wait.WORKER): sending.send,
+    (Action, Wait.RECHECK): sending.send,
+    (Action, Wait.AGENT): sending.send,
+    (Action, Wait.REPLY): attempts.lapse,
+    (Action, Wait.REPORT): attempts.lapse,
+    (Action, Wait.COMPLETION): probes.probe,
+    (Action, Wait.PROBE): probes.probe,
+}
+
+BATCH = 100
+HELD_ELSEWHERE = timedelta(milliseconds=20)
+AFTER_A_FAULT = timedelta(minutes=1)
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class Round:
+    """What one look at the due rows found."""
+
+    calls: list[Call] = field(default_factory=list)
+    again_at: datetime | None = None
+    claimed: int = 0
+    is_held_back: bool = False  # by a service's limits, so the end of a call may free more
+    has_backlog: bool = False
+
+    def look_again(self, at: datetime) -> None:
+        self.again_at = min(at, self.again_at or at)
+
+
+def claim_round(room: int) -> Round:
+    """Claim from each lane that has work due, starting at most `room` calls."""
+    found = Round()
+    for lane_id, at in sorted(next_due().items(), key=lambda lane: lane[1]):
+        limit = min(BATCH, room - len(found.calls)) if lane_id else BATCH
+        if at > timezone.now():
+            found.look_again(at)
+        elif limit > 0:
+            try:
+                _claim_lane(lane_id, limit, found)
+            except (OperationalError, InterfaceError):
+                # The calls already claimed are committed as started, and must still be made.
+                if not found.calls:
+                    raise
+                found.look_again(timezone.now())
+        else:
+            found.is_held_back = found.has_backlog = True
+    return found
+
+
+def next_due() -> dict[int, datetime]:
+    """When each lane next has work that it may do. Lane 0 is the work that calls no service."""
+    waiting = Action.objects.filter(due_at__isnull=False).order_by("due_at").values_list("due_at", flat=True)
+    by_service = Service.objects.annotate(at=Subquery(waiting.filter(lane=OuterRef("pk"))[:1]))
+    rows = [(0, waiting.filter(lane=0).first(), None), *by_service.values_list("pk", "at", "lane__paused_until")]
+    return {lane_id: max(at, paused_until or at) for lane_id, at, paused_until in rows if at}
+
+
+def expire_held_back() -> None:
+    """A lane that is paused or full isn't claimed from, but what waits in it still expires on time."""
+    with writes.writing():
+        overdue = Action.objects.filter(lane__gt=0, state__in=UNSENT, expires_at__lte=timezone.now())
+        withdrawals.expire(locks.due_actions(overdue, 10 * BATCH))
+
+
+def _claim_lane(lane_id: int, limit: int, found: Round) -> None:
+    rows: list[Action] = []
+    try:
+        with writes.writing():
+            lane = lanes.take(lane_id) if lane_id else None
+            allowed = min(limit, lanes.room(lane)) if lane else 0 if lane_id else limit
+            rows = locks.due_actions(Action.objects.filter(lane=lane_id), allowed) if allowed else []
+            calls = _handle(rows)
+            if lane:
+                lanes.spend(lane, len(calls))
+    except (OperationalError, InterfaceError):
+        raise
+    except Exception:
+        if not rows:
+            raise
+        _isolate(Action.objects.filter(pk=rows[0].pk), lane_id, len(rows), found)
+        return
+    found.calls += calls
+    found.claimed += len(rows)
+    found.has_backlog |= len(rows) == BATCH
+    _plan_next_look(lane, allowed, len(rows), found)
+
+
+def _handle(rows: Sequence[Due]) -> list[Call]:
+    by_handler = defaultdict(list)
+    for row in rows:
+        by_handler[HANDLERS[type(row), row.step]].append(row)
+    return [call for handler, alike in by_handler.items() for call in handler(alike) or ()]
+
+
+def _plan_next_look(lane: Lane | None, allowed: int, claimed: int, found: Round) -> None:
+    now = timezone.now()
+    if lane and (opens := lanes.opens_at(lane)) and opens > now:
+        found.look_again(opens)
+    elif lane and not allowed:
+        found.is_held_back = True
+    elif claimed:
+        found.look_again(now)
+    else:
+        found.look_again(now + HELD_ELSEWHERE)
+
+
+def _isolate(first: QuerySet[Any], lane_id: int, count: int, found: Round) -> None:
+    """One row that makes its handler fail must not hold up the rest: halve the batch, then put that row off."""
+    if count > 1:
+        _claim_lane(lane_id, count // 2, found)
+        return
+    log.exception("Work on a due row failed. It will be tried again in a minute.")
+    with writes.writing():
+        for row in due.claim(first, 1):
+            due.schedule(row, timezone.now() + AFTER_A_FAULT)
+    found.look_again(timezone.now())

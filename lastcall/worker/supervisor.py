@@ -1,0 +1,58 @@
+"""Keeping RQ workers alive, and being their clock: Redis holds no schedule, so this looks in SQL for what is due."""
+
+import logging
+import signal
+import subprocess
+import sys
+import threading
+
+from django.db import Error as DatabaseError
+from django.db import connection
+from django.utils import timezone
+
+from core.due import POLL
+from lastcall import relay
+from lastcall.worker import claims, jobs
+
+WORKER = [
+    *(sys.executable, "-m", "lastcall", "rqworker", relay.QUEUE, "--verbosity", "0"),
+    *("--worker-class", "lastcall.worker.jobs.Worker", "--serializer", "rq.serializers.JSONSerializer"),
+]
+
+log = logging.getLogger(__name__)
+
+
+def supervise(count: int) -> None:
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: jobs.stopping.set())
+    workers = [_start() for _ in range(count)]
+    stand_in = threading.Thread()
+    try:
+        while not jobs.stopping.wait(POLL.total_seconds()):
+            if _work_is_due():
+                relay.enqueue()
+                if not relay.is_up() and not stand_in.is_alive():
+                    (stand_in := threading.Thread(target=jobs.drain, name="stand-in")).start()
+            for index, worker in enumerate(workers):
+                if worker.poll() is not None and relay.is_up():
+                    log.warning("Worker %d exited with %d. Starting another.", worker.pid, worker.returncode)
+                    workers[index] = _start()
+    finally:
+        jobs.stopping.set()
+        for worker in workers:
+            worker.terminate()
+        for worker in workers:
+            worker.wait()
+
+
+def _start() -> subprocess.Popen[bytes]:
+    return subprocess.Popen(WORKER, stdin=subprocess.DEVNULL)
+
+
+def _work_is_due() -> bool:
+    try:
+        return any(at <= timezone.now() + POLL for at in claims.next_due().values())
+    except DatabaseError as outage:
+        log.warning("The database can't be reached: %s", outage)
+        connection.close()
+        return False
