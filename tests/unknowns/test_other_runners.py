@@ -1,0 +1,124 @@
+"""Tools that the agent runs itself, and tools that a person carries out."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from tests.harness import reply
+from tests.unknowns.tools import QUICK, open_task, tasks_of
+
+
+def local(scene, **fields):
+    return scene.tool("rm", service=scene.service("laptop", kind="agent"), **fields)
+
+
+def claimed(scene, tool):
+    action = scene.agent.wait(scene.approved(tool, {"path": "a"}))
+    scene.agent.claim(action)
+    return action
+
+
+def test_a_permit_follows_approval_and_is_given_once(scene):
+    action = scene.agent.propose(local(scene), {"path": "a"})
+    assert "reviewer" in scene.agent.claim(action, expect=409)["detail"]
+    scene.reviewer.approve(action, arguments={"path": "b"})
+    assert scene.agent.wait(action)["waiting_for"] == "agent"
+    scene.stack.agent().claim(action, expect=404)
+
+    with ThreadPoolExecutor(6) as pool:
+        claims = list(pool.map(lambda _: scene.agent.request("POST", f"/actions/{action['id']}/claim"), range(6)))
+
+    assert sorted(claim.status_code for claim in claims) == [200] + [409] * 5
+    assert [claim.json()["arguments"] for claim in claims if claim.is_success] == [{"path": "b"}]
+    for _ in range(2):
+        assert scene.agent.report(action, outcome="succeeded", result={"n": 1})["result"] == {"n": 1}
+    scene.agent.report(action, outcome="failed", expect=409)
+
+
+@pytest.mark.only("embedded")
+@pytest.mark.parametrize(
+    ("rules", "report", "state"),
+    [
+        ({}, {"outcome": "failed", "error": "No such file."}, "failed"),
+        ({}, {"outcome": "error", "error": "It crashed."}, "unknown"),
+        ({}, {"outcome": "unknown"}, "unknown"),
+        ({"refused_when": 'text.contains("denied")'}, {"outcome": "error", "error": "Access denied"}, "failed"),
+        ({"success_when": "result.ok"}, {"outcome": "succeeded", "result": {"ok": False}}, "unknown"),
+    ],
+)
+def test_a_report_is_held_to_the_tools_rules(scene, rules, report, state):
+    assert scene.agent.report(claimed(scene, local(scene, outcomes=rules)), **report)["state"] == state
+
+
+def test_a_missing_report_is_in_doubt_and_a_late_one_settles_it(scene):
+    action = claimed(scene, local(scene, timeout="100ms"))
+    assert "never reported" in open_task(scene, action)["why"]
+
+    assert scene.agent.report(action, outcome="succeeded", result=1)["state"] == "succeeded"
+    assert tasks_of(scene, action, closed_at=None) == []
+
+
+def test_a_late_report_that_contradicts_a_person_opens_a_task_and_can_correct_the_record(scene):
+    action = claimed(scene, local(scene, timeout="100ms"))
+    scene.agent.until(action, "unknown")
+    scene.reviewer.resolve(action, "not_applied")
+
+    assert scene.agent.report(action, outcome="succeeded")["state"] == "failed"
+
+    assert open_task(scene, action)["kind"] == "contradiction"
+    assert scene.reviewer.resolve(action, "applied")["effect"] == "applied"
+    assert tasks_of(scene, action, closed_at=None) == []
+
+
+def test_a_late_success_stops_the_resend_that_a_person_had_asked_for(scene):
+    action = claimed(scene, local(scene, timeout="100ms"))
+    scene.agent.until(action, "unknown")
+    assert scene.reviewer.resolve(action, "not_applied", send_again=True)["waiting_for"] == "agent"
+
+    assert scene.agent.report(action, outcome="succeeded")["state"] == "succeeded"
+    scene.agent.claim(action, expect=409)
+
+
+def test_a_safe_tool_gets_a_new_permit_after_a_missing_report(scene):
+    action = claimed(scene, local(scene, timeout="100ms", repeat="safe", retry=QUICK))
+
+    assert scene.agent.wait(action)["effect"] == "unknown"
+    assert scene.agent.claim(action)["attempt"] == 2
+
+
+def test_a_permit_is_given_only_after_a_last_look(scene):
+    order = {"status": "paid"}
+    scene.destination.always(reply(200, lambda request: order))
+    tool = local(scene, before={"tool": scene.tool("get", undo="read_only"), "watch": "before.status"})
+    first, second = (scene.agent.propose(tool, {"n": n}) for n in (1, 2))
+    scene.agent.claim(scene.reviewer.approve(first))
+    scene.reviewer.approve(second)
+
+    order["status"] = "disputed"
+
+    assert scene.agent.claim(second, expect=409)["state"] == "pending"
+
+
+def test_an_agent_can_report_a_call_of_its_own_whose_outcome_it_does_not_know(scene):
+    tool = scene.tool(approval={"rules": [{"quorum": 2}]})
+
+    action = scene.agent.propose(tool, {"cents": 5}, outcome="unknown")
+
+    assert (action["state"], action["effect"]) == ("unknown", "unknown")
+    assert "made this call itself" in open_task(scene, action)["why"]
+    scene.reviewer.resolve(action, "not_applied", send_again=True)
+    asked = scene.agent.until(action, "pending")
+    assert scene.destination.writes == []
+    scene.stack.person().approve(asked)
+    assert scene.agent.wait(action)["state"] == "succeeded"
+
+
+@pytest.mark.parametrize(("finding", "state"), [("applied", "succeeded"), ("not_applied", "failed")])
+def test_a_manual_tool_is_a_task_once_it_is_approved(scene, finding, state):
+    action = scene.agent.propose(scene.tool("post", service=scene.service("office", kind="manual")))
+    assert tasks_of(scene, action) == []
+    scene.reviewer.approve(action)
+
+    assert open_task(scene, action)["kind"] == "manual"
+    assert scene.reviewer.resolve(action, finding)["state"] == state
+    assert tasks_of(scene, action, closed_at=None) == []

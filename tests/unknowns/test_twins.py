@@ -1,0 +1,67 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from django.db import connection
+
+from approvals.intake.proposals import Proposal, propose
+from catalog import publishing
+from core.accounts import agents
+from core.accounts.models import OPERATOR
+from tests.harness import reply
+
+
+def unattended(scene, **fields):
+    return scene.tool("pay", undo="reversible", compensation={"tool": scene.tool("unpay")}, **fields)
+
+
+def test_the_same_write_under_a_new_key_does_not_run_unattended(scene):
+    tool = unattended(scene)
+    assert scene.agent.propose(tool, {"invoice": 7, "cents": 10}, wait=30)["state"] == "succeeded"
+
+    again = scene.stack.agent().propose(tool, {"cents": 10.0, "invoice": 7})
+
+    assert again["state"] == "pending"
+    assert scene.agent.propose(tool, {"invoice": 8, "cents": 10}, wait=30)["state"] == "succeeded"
+    assert [effect.json["invoice"] for effect in scene.destination.effects] == [7, 8]
+
+
+def test_identity_says_which_arguments_make_two_writes_the_same(scene):
+    tool = unattended(scene, identity="args.invoice")
+    scene.outcome(tool, {"invoice": 7, "memo": "first"})
+
+    assert scene.agent.propose(tool, {"invoice": 7, "memo": "worded anew"})["state"] == "pending"
+
+
+@pytest.mark.only("embedded")
+@pytest.mark.parametrize(
+    ("fields", "status"), [({"repeat_window": "0s"}, 200), ({"repeat": "safe"}, 200), ({}, 400)], ids=str
+)
+def test_there_is_no_twin_outside_the_window_of_a_safe_write_or_of_a_failure(scene, fields, status):
+    tool = unattended(scene, **fields)
+    scene.destination.script(reply(status))
+    scene.outcome(tool)
+
+    assert scene.agent.propose(tool, wait=30)["state"] == "succeeded"
+
+
+def test_what_was_rejected_cannot_be_slipped_through_by_asking_again(scene):
+    tool = unattended(scene, identity="args.invoice", approval={"rules": [{"when": "args.cents > 100"}]})
+    scene.reviewer.reject(scene.agent.propose(tool, {"invoice": 7, "cents": 500}))
+
+    assert scene.agent.propose(tool, {"invoice": 7, "cents": 100})["state"] == "pending"
+
+
+@pytest.mark.django_db(transaction=True)
+def test_of_twins_that_race_in_separate_transactions_only_one_runs_unattended():
+    tool = {"name": "pay", "service": "s", "undo": "reversible", "compensation": {"tool": "pay"}}
+    publishing.publish(publishing.plan({"services": [{"name": "s", "kind": "agent"}], "tools": [tool]}), by=OPERATOR)
+    agent = agents.add("racer", tools=["*"], by=OPERATOR)
+
+    def state(number):
+        try:
+            return propose([(agent, Proposal(f"key-{number}", "pay", {"invoice": number // 8}))])[0].action.state
+        finally:
+            connection.close()
+
+    with ThreadPoolExecutor(8) as pool:
+        assert list(pool.map(state, range(40))).count("ready") == 5

@@ -1,0 +1,37 @@
+"""The kinds of tool that these tests declare."""
+
+from tests.harness import eventually
+
+QUICK = {"first_delay": "20ms", "max_delay": "100ms"}
+MINE = "c.reference == action.key"
+
+
+def keyed(scene, **fields):
+    scene.destination.honour_keys()
+    key = {"header": "Idempotency-Key", "kept_for": "1h"}
+    return scene.tool(**{"repeat": "with_key", "key": key, "retry": QUICK} | fields)
+
+
+def probed(scene, *, match=MINE, reconcile=None, **fields):
+    answers = {
+        "probe": {"tool": scene.lookup_tool()},
+        "applied_when": f"probe.items.exists(c, {match})",
+        "absent_when": f"!probe.has_more && !probe.items.exists(c, {match})",
+        "result": f"probe.items.filter(c, {match})[0]",
+        "settles_within": "100ms",
+    }
+    request = {"method": "POST", "path": "/charge", "add": '{"reference": action.key}'}
+    return scene.tool(**{"request": request, "reconcile": answers | (reconcile or {}), "retry": QUICK} | fields)
+
+
+def tasks_of(scene, action, **filters):
+    return scene.stack.rows("Task", action_id=action["id"], **filters)
+
+
+def open_task(scene, action):
+    [task] = eventually(lambda: tasks_of(scene, action, closed_at=None), what="a task")
+    return task
+
+
+def probes_of(scene, action):
+    return scene.stack.rows("Lookup", action_id=action["id"], purpose="probe")
