@@ -50,7 +50,10 @@ def reviewer(actor: Actor) -> User:
 def approver(actor: Actor, action: Action) -> User:
     """Any reviewer can say no. Saying yes takes more."""
     user = reviewer(actor)
-    if action.on_behalf_of and action.on_behalf_of.strip().casefold() in (user.name.casefold(), user.email.casefold()):
+    if (principal := action.on_behalf_of.strip().casefold()) and principal in (
+        user.name.casefold(),
+        user.email.casefold(),
+    ):
         raise Forbidden("This is being done on your behalf, so someone else must approve it.")
     if groups := votes.groups_lacking(user, action.requirements):
         raise Forbidden(f"This needs a reviewer from {' or '.join(groups)}.")

@@ -21,14 +21,14 @@ def expire(actions: Sequence[Action]) -> None:
 
 
 def cancel(requests: Sequence[tuple[Actor, str]]) -> list[Action | Refusal]:
-    """The agent withdraws its action, or someone who could approve it calls it back."""
+    """The agent withdraws its action, or a reviewer calls it back."""
     with writes.writing():
         actions = locks.actions(action_id for _, action_id in requests)
 
         def withdraw(request: tuple[Actor, str]) -> Action:
             actor, action = request[0], access.seen_by(request[0], actions.get(request[1]))
             if not isinstance(actor, Agent):
-                access.approver(actor, action)
+                access.reviewer(actor)
             if action.state in UNSENT:
                 why = "The agent withdrew it." if isinstance(actor, Agent) else f"{actor.name} called it back."
                 stop(action, State.CANCELLED, "cancelled", why, actor=actor)

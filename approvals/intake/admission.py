@@ -34,7 +34,7 @@ def draft(
     if tool in catalog and not catalog[tool].is_retired and agent.may_call(tool):
         binding.bind(action, catalog)
         longest = action.spec.approval.expires_after
-        action.expires_at = action.created_at + min(expires_in or longest, longest)
+        action.expires_at = action.created_at + (longest if expires_in is None else min(expires_in, longest))
         action.twin_key = twins.key_for(action, arguments)
     return action
 

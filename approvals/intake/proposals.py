@@ -65,8 +65,9 @@ def propose(requests: Sequence[tuple[Actor, Proposal]]) -> list[Proposed | Refus
                     )
                     raise Invalid(message, field="Idempotency-Key", id=earlier.pk)
                 return Proposed(earlier, is_new=False)
+            action = _draft(agent, proposal, catalog)
             run = runs.named(agent, proposal.run) if proposal.run else None
-            action = known[agent.pk, proposal.key] = _draft(agent, proposal, catalog)
+            known[agent.pk, proposal.key] = action
             drafts.append((action, proposal, run))
             return Proposed(action, is_new=True)
 

@@ -72,6 +72,8 @@ def claim_round(room: int) -> Round:
                 if not found.calls:
                     raise
                 found.look_again(timezone.now())
+            except Exception:
+                log.exception("Claiming from one lane failed. The others go on.")
         else:
             found.is_held_back = found.has_backlog = True
     return found

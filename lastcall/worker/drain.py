@@ -4,8 +4,8 @@ import asyncio
 import logging
 import math
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from functools import partial
 
 from django.db import InterfaceError, OperationalError
@@ -64,14 +64,9 @@ class Drain:
             await connectors.close()
 
     async def _claim(self) -> claims.Round:
-        try:
+        found = claims.Round()
+        with _surviving():
             found = await self._database.call(partial(claims.claim_round, MAX_IN_FLIGHT - len(self._in_flight)))
-        except (OperationalError, InterfaceError) as outage:
-            log.warning("The database can't be reached: %s", outage)
-            return claims.Round()
-        except Exception:
-            log.exception("Claiming work failed.")
-            return claims.Round()
         self._is_held_back = found.is_held_back
         if found.has_backlog:
             self._on_backlog()
@@ -80,7 +75,7 @@ class Drain:
     async def _sweep(self) -> None:
         if time.monotonic() - self._swept > SWEEP_EVERY:
             self._swept = time.monotonic()
-            with suppress(OperationalError, InterfaceError):  # `_claim` reports an outage
+            with _surviving():
                 await self._database.call(claims.expire_held_back)
 
     async def _make(self, call: Call, connectors: Connectors) -> None:
@@ -101,3 +96,13 @@ class Drain:
             log.error("A reply couldn't be stored, so its lease will lapse.", exc_info=error)
         if self._is_held_back:
             self.wake()
+
+
+@contextmanager
+def _surviving() -> Iterator[None]:
+    try:
+        yield
+    except (OperationalError, InterfaceError) as outage:
+        log.warning("The database can't be reached: %s", outage)
+    except Exception:
+        log.exception("Claiming work failed.")
