@@ -8,7 +8,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 # The checks load Django's settings, which must not find your own data.
 ISOLATED := env -u DATABASE_URL -u REDIS_URL -u DJANGO_SETTINGS_MODULE LASTCALL_HOME=$(abspath $(VENV))/home
 
-.PHONY: help demo test lint format constraints
+.PHONY: help demo test faults lint format constraints
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "make %-12s %s\n", $$1, $$2}' Makefile
@@ -19,6 +19,9 @@ demo: $(VENV)/.installed ## Run Lastcall with a sample shop and a scripted agent
 test: $(VENV)/.installed-dev ## Run the tests, then those that use the ORM again on PostgreSQL
 	$(ISOLATED) $(BIN)/pytest --numprocesses=$(JOBS)
 	$(ISOLATED) $(BIN)/pytest --database=postgresql
+
+faults: $(VENV)/.installed-dev ## Run 11,000 actions through faults, and grade them from the destination's ledger
+	$(BIN)/python -m benchmarks.faults
 
 lint: $(VENV)/.installed-dev ## Check style, types, layers and migrations
 	$(BIN)/ruff check .

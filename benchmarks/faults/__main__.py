@@ -1,0 +1,62 @@
+"""python -m benchmarks.faults"""
+
+import argparse
+import asyncio
+import json
+import sys
+from dataclasses import asdict
+from pathlib import Path
+
+from lastcall.worker.processes import allow_many_sockets
+from tests.harness import MODES, MissingBinary
+
+from . import __doc__ as description
+from .baselines import run_baselines
+from .plan import Fault, Kind, make_plan
+from .tables import render
+from .trial import run_trial
+
+ACTIONS = {"production": 10_000, "embedded": 1_000}
+FEWEST = 3 * len(Fault) * len(Kind)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.faults", description=description)
+    parser.add_argument("--mode", choices=MODES, help="default: both")
+    parser.add_argument("--actions", type=int, help="default: 10,000 in production mode and 1,000 in embedded mode")
+    parser.add_argument("--seed", type=int, default=1, help="fixes the plan; the timing still differs from run to run")
+    parser.add_argument("--out", type=Path, default=Path(__file__).parents[1] / "out", help="where the JSON goes")
+    parser.add_argument("--no-baselines", action="store_true")
+    options = parser.parse_args()
+    if options.actions is not None and options.actions < FEWEST:
+        parser.error(f"it takes at least {FEWEST} actions for every fault to meet every kind of destination")
+
+    allow_many_sockets()
+    options.out.mkdir(parents=True, exist_ok=True)
+    try:
+        problems = [problem for mode in ([options.mode] if options.mode else ACTIONS) for problem in run(mode, options)]
+    except MissingBinary as missing:
+        problems = [str(missing)]
+    for problem in problems:
+        print(problem, file=sys.stderr)
+    return 1 if problems else 0
+
+
+def run(mode: str, options: argparse.Namespace) -> list[str]:
+    """Print one mode's tables, write its JSON, and return what went wrong."""
+    plan = make_plan(mode, options.actions or ACTIONS[mode], options.seed)
+    print(f"Running {len(plan.cases):,} actions in {mode} mode.", file=sys.stderr)
+    trial = asyncio.run(run_trial(mode, plan))
+    baselines = {} if options.no_baselines else asyncio.run(run_baselines(plan))
+    print(render(mode, options.seed, trial, baselines), end="\n\n", flush=True)
+
+    file = options.out / f"faults-{mode}.json"
+    results = {"mode": mode, "seed": options.seed, "actions": len(plan.cases), "baselines": baselines}
+    file.write_text(json.dumps(results | asdict(trial), indent=1))
+    problems = [f"{len(orders)} {violation}" for violation, orders in trial.violations.items() if orders]
+    problems += [f"a planned fault never happened ({fault})" for fault in trial.planned if fault not in trial.happened]
+    return [f"In {mode} mode: {problem}. See {file}." for problem in problems]
+
+
+if __name__ == "__main__":
+    sys.exit(main())
