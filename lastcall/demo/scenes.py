@@ -1,0 +1,90 @@
+"""The demo's script. To add a scene, write a function and list it in `SCENES`; its docstring is its title."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+
+from lastcall.demo import narration
+from lastcall.demo.agent import Agent, Json
+from lastcall.demo.shop import Shop, dollars
+
+TEAPOT_REFUND = {"order_id": "A-1041", "cents": 4200, "note": "Refund for the cracked teapot."}
+
+
+@dataclass(frozen=True)
+class Stage:
+    agent: Agent
+    shop: Shop
+    ledger_url: str
+
+
+async def refund(stage: Stage) -> None:
+    """What can't be undone waits for a person"""
+    agent, run = stage.agent, "Maya's cracked teapot"
+    agent.say("Maya Okafor's teapot arrived cracked. Reading her order needs nobody, but a $42.00 refund does.")
+    await agent.settled(await agent.propose("get_order", {"order_id": "A-1041"}, run=run))
+    reason = "Maya sent a photo of the teapot, cracked in the post. The two mugs are fine, so I am refunding only it."
+    action = await agent.settled(await agent.ask_to_pay("refund_order", TEAPOT_REFUND, reason=reason, run=run))
+    agent.report(action, f"{_amount(action)} is on its way back to her. See it in the ledger: {stage.ledger_url}")
+
+
+async def lost_reply_for_a_person(stage: Stage) -> None:
+    """A reply is lost, and a person finds out what happened"""
+    agent, run = stage.agent, "Tomás's late kettle"
+    agent.say("Tomás Rivera's kettle came a week late. I'd like to send him a $15.00 gift card.")
+    card = {"order_id": "A-1042", "cents": 1500, "note": "Sorry that your kettle was late."}
+    reason = "The kettle was promised in two days and took nine. He was polite about it, and has ordered before."
+    with stage.shop.losing_reply("gift card"):
+        action = await agent.ask_to_pay("send_gift_card", card, reason=reason, run=run)
+    if action["state"] == "unknown":
+        agent.say("The shop hung up without answering. Trying again could send two cards, so I'll wait.")
+        narration.your_turn(f"Look in the ledger, then tell Lastcall whether it happened: {action['url']}")
+        action = await agent.settled(action)
+    agent.report(action, f"Tomás has his {_amount(action)} gift card.")
+    if (sent := len(stage.shop.entries("gift card"))) != (action["state"] == "succeeded"):
+        cards = "a gift card" if sent == 1 else f"{sent} gift cards"
+        narration.line("Shop", f"My ledger shows {cards}. Lastcall takes a person's word, so it pays to look first.")
+
+
+async def lost_reply_for_a_probe(stage: Stage) -> None:
+    """A reply is lost, and a probe settles it with nobody asked"""
+    agent = stage.agent
+    agent.say("Priya Nair wants two more mugs. A reservation can be undone, so it needs no approval.")
+    mugs = {"order_id": "A-1043", "product": "Mug", "quantity": 2}
+    with stage.shop.losing_reply("reservation"):
+        action = await agent.settled(await agent.propose("reserve_stock", mugs, run="Priya's extra mugs"))
+    found = "The shop hung up again. This tool has a probe, so Lastcall looked the reservation up, and found it"
+    agent.report(action, f"{found}. Its timeline shows how: {action['url']}")
+
+
+async def full_inbox(stage: Stage) -> None:
+    """A few more, to try in your own time"""
+    agent = stage.agent
+    machine = {"order_id": "A-1044", "cents": 64000, "note": "Refund for the returned espresso machine."}
+    address = {"order_id": "A-1045", "address": "71 Quarry Street, Reno"}
+    requests: list[tuple[str, Json, str, str]] = [
+        ("refund_order", machine, "Jonas's refund", "He says that he posted the machine back. I can't confirm it."),
+        ("change_address", address, "Hana's new address", "She is moving house on Friday."),
+        ("refund_order", TEAPOT_REFUND, "Maya's second refund", "I restarted, and can't tell if I refunded her."),
+    ]
+
+    async def follow(action: Json, label: str) -> None:
+        agent.report(await agent.settled(action), f"{label} went through.", label)
+
+    proposed = [(await agent.propose(tool, given, reason=reason), label) for tool, given, label, reason in requests]
+    agent.say("I've asked for a large refund, a change of address, and, having forgotten, Maya's refund again.")
+    narration.your_turn("See what the inbox tells you about each. Ctrl-C ends the demo.")
+    await asyncio.gather(*(follow(action, label) for action, label in proposed))
+
+
+def _amount(action: Json) -> str:
+    """Read from the action, because a reviewer may have edited it."""
+    return dollars(action["arguments"]["cents"])
+
+
+SCENES: list[Callable[[Stage], Awaitable[None]]] = [
+    refund,
+    lost_reply_for_a_person,
+    lost_reply_for_a_probe,
+    full_inbox,
+]
