@@ -4,15 +4,19 @@ import hashlib
 import json
 import math
 import re
-from collections.abc import Iterable
-from decimal import Decimal
+from collections.abc import Iterable, Iterator
+from decimal import MAX_EMAX, MAX_PREC, MIN_EMIN, Context
 from typing import Any, Self
 
 import msgspec
 
 MAX_DEPTH = 64
+MAX_DIGITS = 1000
 UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 SURROGATE = re.compile("[\ud800-\udfff]")
+
+_TOO_LONG = 10**MAX_DIGITS
+_UNROUNDED = Context(prec=MAX_PREC, Emin=MIN_EMIN, Emax=MAX_EMAX, traps=[])
 
 Path = tuple[str | int, ...]
 
@@ -55,7 +59,9 @@ def storable(text: str) -> str:
 def parse(text: str | bytes, at: Path = ()) -> Any:
     """Read JSON from a caller, refusing whatever two readers could understand differently."""
     try:
-        value = json.loads(text, object_pairs_hook=_object, parse_float=Number, parse_constant=_constant)
+        value = json.loads(
+            text, object_pairs_hook=_object, parse_int=_integer, parse_float=_fraction, parse_constant=_constant
+        )
     except RecursionError:
         raise BadJSON(at, f"is nested more than {MAX_DEPTH} levels deep") from None
     except ValueError as error:
@@ -90,6 +96,19 @@ def _object(pairs: list[tuple[str, Any]]) -> Any:
     return _Flaw("is given twice", repeated)
 
 
+def _integer(text: str) -> int | _Flaw:
+    # Not far beyond this, a number can be stored but not read back.
+    return int(text) if len(text) <= MAX_DIGITS else _Flaw(f"has more than {MAX_DIGITS:,} digits")
+
+
+def _fraction(text: str) -> Number | _Flaw:
+    if len(text) > MAX_DIGITS:
+        return _Flaw(f"has more than {MAX_DIGITS:,} digits")
+    number = Number(text)
+    # Rules would see zero where the destination might not.
+    return _Flaw("is too close to zero") if not number and re.match(r"[^eE]*[1-9]", text) else number
+
+
 def _constant(name: str) -> _Flaw:
     return _Flaw(f"is {name}, which JSON doesn't allow")
 
@@ -105,6 +124,8 @@ def parse_reply(text: str) -> Any:
 def _mended(value: Any, depth: int) -> Any:
     if depth < 0:
         raise RecursionError
+    if type(value) is int and abs(value) >= _TOO_LONG:
+        raise ValueError
     if type(value) is str:
         return SURROGATE.sub("\ufffd", value)
     if type(value) is dict:
@@ -126,10 +147,19 @@ def plain(value: Any) -> Any:
     return float(value) if kind is Number else value
 
 
+def numbers(value: Any) -> Iterator[Number]:
+    """Every number in the value that has a fraction or an exponent."""
+    if type(value) is Number:
+        yield value
+    elif isinstance(value, dict | list):
+        for member in value.values() if isinstance(value, dict) else value:
+            yield from numbers(member)
+
+
 def _by_value(number: Number) -> msgspec.Raw:
-    value = Decimal(number.text)
-    whole = value.adjusted() < 40 and value == value.to_integral_value()
-    return msgspec.Raw(str(int(value) if whole else value.normalize()))
+    value = _UNROUNDED.normalize(_UNROUNDED.create_decimal(number.text))
+    whole = math.isfinite(number) and value == value.to_integral_value()
+    return msgspec.Raw(str(int(value) if whole else value))
 
 
 _encoder = msgspec.json.Encoder(enc_hook=lambda number: msgspec.Raw(number.text))
