@@ -16,9 +16,15 @@ from core.errors import Invalid, TooLarge
 
 MAX_BYTES = 20 * 1024 * 1024
 MAX_ALIASED = 1_000_000
+TEXT = "tag:yaml.org,2002:str"
 WORDS = {"": None, "~": None, "null": None, "true": True, "false": False}
 INTEGER = re.compile(r"[-+]?(0|[1-9][0-9]{0,99})")
 FRACTION = re.compile(r"[-+]?(?:[0-9]*\.[0-9]+(?:[eE][-+]?[0-9]+)?|[0-9]+[eE][-+]?[0-9]+)")
+HINTS: dict[str | None, str] = {
+    "found character that cannot start any token": ". Indent with spaces, not tabs, and quote text that starts with `",
+    "mapping values are not allowed in this context": ". Check the indentation, and that an ordinary space follows "
+    "each key's colon, here and above. Text that holds a colon needs quotes",
+}
 
 
 def load(content: bytes | str) -> Any:
@@ -27,7 +33,8 @@ def load(content: bytes | str) -> Any:
     try:
         return _Builder(yaml.parse(content, Loader=yaml.CSafeLoader)).document()
     except yaml.MarkedYAMLError as error:
-        raise _invalid(error.problem_mark, f"{error.problem} {error.context or ''}".strip()) from None
+        problem = f"{error.problem} {error.context or ''}".strip()
+        raise _invalid(error.problem_mark, problem + HINTS.get(error.problem, "")) from None
     except yaml.reader.ReaderError as error:
         raise Invalid(f"The file isn't UTF-8 text: at byte {error.position}, {error.reason}.") from None
 
@@ -68,10 +75,12 @@ class _Builder:
             return self.alias(event, depth)
         size, deepest, self.deepest = self.size, self.deepest, 0
         self.grow(event, 1, depth)
+        if event.tag not in (None, "!", TEXT):
+            raise _invalid(event.start_mark, f"Lastcall doesn't read the tag {event.tag}, so write the value itself")
         value: Any
         if isinstance(event, yaml.ScalarEvent):
             self.size += len(event.value) // 20
-            value = _scalar(event.value) if event.implicit[0] else event.value
+            value = _scalar(event.value) if event.implicit[0] and not event.tag else event.value
         elif isinstance(event, yaml.SequenceStartEvent):
             value = [self.node(member, depth + 1) for member in self.members()]
         else:
@@ -126,7 +135,8 @@ class _Dumper(yaml.SafeDumper):
 
     def represent_str(self, data: str) -> yaml.ScalarNode:
         style = "'" if _scalar(data) is not data else "|" if "\n" in data else None
-        return self.represent_scalar("tag:yaml.org,2002:str", data, style)
+        # YAML reads these as line breaks unless they are escaped.
+        return self.represent_scalar(TEXT, data, '"' if re.search("[\x85\u2028\u2029]", data) else style)
 
 
 _Dumper.add_representer(str, _Dumper.represent_str)

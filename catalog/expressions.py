@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Iterable
 from datetime import datetime
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache
 from typing import Any
 
 from cel_expr_python import cel
@@ -15,7 +15,7 @@ from core import exactjson
 from core.wording import shortened
 
 MAX_LENGTH = 4000
-STRING_LITERAL = re.compile(r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'""")
+STRING_OR_COMMENT = re.compile(r"""//[^\n]*|("{3}|'{3}|"|')(?:\\.|[^\\])*?\1""", re.DOTALL)
 
 
 class ExpressionError(ValueError):
@@ -43,11 +43,11 @@ class Expression:
             raise ExpressionError(f"An expression can be at most {MAX_LENGTH:,} characters long.")
         try:
             self._program = _environment(variables).compile(source)
+            self.gives = self._program.return_type().name().partition("<")[0].lower()
         except RuntimeError as error:
             raise ExpressionError(str(error).splitlines()[0]) from None
         self.source = source
-        self.gives = self._program.return_type().name().partition("<")[0].lower()
-        self._code = STRING_LITERAL.sub('""', source)
+        self._code = STRING_OR_COMMENT.sub('""', source)
         self.variables = tuple(name for name in variables if self.mentions(name))
 
     def __eq__(self, other: object) -> bool:
@@ -69,11 +69,12 @@ class Expression:
         """The result as JSON values. Raises `ExpressionError`."""
         try:
             answer = self._program.eval(data=scope.values(self.variables))
+            value = answer.plain_value()
         except RuntimeError as error:
             raise ExpressionError(str(error)) from None
         if answer.type() == cel.Type.ERROR:
-            raise ExpressionError(str(answer.plain_value()))
-        return _as_json(answer.plain_value())
+            raise ExpressionError(str(value))
+        return _as_json(value, scope)
 
     def mapping(self, scope: "Scope") -> dict[str, Any]:
         if not isinstance(value := self.value(scope), dict):
@@ -114,15 +115,31 @@ class Scope:
                 self._plain[name] = exactjson.plain(self._given[name])
         return self._plain
 
+    def spelling(self, value: float) -> exactjson.Number:
+        """CEL holds a fraction as a double. One that only passed through gets all of its digits back."""
+        alike = self._numbers.get(value, {})
+        if len(alike) > 1:
+            raise ExpressionError(f"Several different numbers round to {value!r}, so it can't be told which is meant.")
+        return next(iter(alike.values()), exactjson.Number(repr(value)))
 
-def _as_json(value: Any) -> Any:
-    if value is None or isinstance(value, bool | int | str) or (isinstance(value, float) and math.isfinite(value)):
+    @cached_property
+    def _numbers(self) -> dict[float, dict[str, exactjson.Number]]:
+        found: dict[float, dict[str, exactjson.Number]] = {}
+        for number in exactjson.numbers(self._given):
+            found.setdefault(number, {}).setdefault(exactjson.fingerprint(number), number)
+        return found
+
+
+def _as_json(value: Any, scope: Scope) -> Any:
+    if value is None or isinstance(value, bool | int | str):
         return value
+    if isinstance(value, float) and math.isfinite(value):
+        return scope.spelling(value)
     if isinstance(value, list):
-        return [_as_json(member) for member in value]
+        return [_as_json(member, scope) for member in value]
     if isinstance(value, dict) and all(isinstance(key, str) for key in value):
         # CEL's maps have no fixed order, and a resend must be the same bytes.
-        return {key: _as_json(value[key]) for key in sorted(value)}
+        return {key: _as_json(value[key], scope) for key in sorted(value)}
     if isinstance(value, datetime):
         return value.isoformat()
     raise ExpressionError(f"The expression gave {value!r}, which JSON can't hold.")

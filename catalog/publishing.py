@@ -184,8 +184,11 @@ def _service_change(spec: ServiceSpec, earlier: Service | None) -> ServiceChange
 
 def _tool_change(written: ToolSpec, service: Service, tool: Tool) -> ToolChange | None:
     source, complete = written.written(), service.spec.complete(written)
-    if tool.current and not tool.is_retired and (tool.current.source, tool.current.complete) == (source, complete):
-        return None
+    if tool.current and not tool.is_retired:
+        # Compared as JSON, since to Python 1 equals true.
+        stored = exactjson.plain([tool.current.source, tool.current.complete])
+        if exactjson.fingerprint(*stored) == exactjson.fingerprint(source, complete):
+            return None
     return ToolChange(tool, source, complete, ToolSpec.read(complete))
 
 

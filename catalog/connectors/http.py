@@ -19,6 +19,7 @@ from core.wording import span
 
 # Where clouds serve instance credentials, apart from the link-local ranges.
 METADATA_ADDRESSES = {ipaddress.ip_address(text) for text in ("100.100.100.200", "168.63.129.16", "fd00:ec2::254")}
+CARRY_IPV4 = [ipaddress.ip_network(text) for text in ("::ffff:0:0/96", "64:ff9b::/96")]  # mapped, and NAT64
 
 
 @dataclass
@@ -42,7 +43,8 @@ async def _never_resend(request: aiohttp.ClientRequest, send: aiohttp.ClientHand
 
 def is_forbidden(host: str) -> bool:
     address = ipaddress.ip_address(host.partition("%")[0])
-    address = getattr(address, "ipv4_mapped", None) or address
+    if any(address in network for network in CARRY_IPV4):
+        address = ipaddress.ip_address(address.packed[-4:])
     return address.is_link_local or address in METADATA_ADDRESSES
 
 

@@ -46,10 +46,10 @@ def build(tool: ToolSpec, arguments: dict[str, Any], scope: Scope, key: str) -> 
     path, in_path = _path(tool.request, arguments)
     rest = {name: value for name, value in arguments.items() if name not in in_path}
     if tool.request.method in WITHOUT_BODY:
-        query = _form(rest)
+        query = _form(rest, tool)
         return Outbound(arguments, tool.request.method, f"{path}?{query}" if query else path, headers)
     headers["Content-Type"] = CONTENT_TYPES[tool.encoding]
-    body = exactjson.encode(rest) if tool.encoding == "json" else _form(rest).encode()
+    body = exactjson.encode(rest) if tool.encoding == "json" else _form(rest, tool).encode()
     return Outbound(arguments, tool.request.method, path, headers, body)
 
 
@@ -73,7 +73,12 @@ def _text(value: Any) -> str:
     return value if isinstance(value, str) else exactjson.dumps(value)
 
 
-def _form(values: dict[str, Any]) -> str:
+def _form(values: dict[str, Any], tool: ToolSpec) -> str:
+    for name, value in values.items() if tool.writes else ():
+        # It would vanish, and "delete these: none" would arrive as "delete", with no filter.
+        if value in ([], {}):
+            place = f"arguments.{name}"
+            raise Invalid(f"{place} is empty, which a query or a form can't say. Fill it or leave it out.", field=place)
     return urlencode([pair for name, value in values.items() for pair in _pairs(name, value)], quote_via=quote)
 
 

@@ -24,7 +24,7 @@ class Kind(StrEnum):
 
 def _address(text: str) -> str:
     url = URL(text.strip())
-    if url.scheme not in ("http", "https") or not url.host:
+    if url.scheme not in ("http", "https") or not url.host or " " in url.host:
         raise ValueError("An address starts with http:// or https://, followed by a host.")
     if url.user or url.password or url.query_string or url.fragment:
         raise ValueError("An address can't hold a password, a query or a #. Credentials go in `headers`.")
@@ -45,7 +45,13 @@ class Secret(Spec):
         return self
 
 
-Credential = Annotated[Secret, BeforeValidator(lambda given: given if isinstance(given, dict) else {"value": given})]
+def _credential(given: Any) -> Any:
+    if isinstance(given, bool | int | float):
+        raise ValueError("A header's value is text. In YAML, put it in quotes.")
+    return given if isinstance(given, dict) else {"value": given}
+
+
+Credential = Annotated[Secret, BeforeValidator(_credential)]
 
 
 class Defaults(Spec):
@@ -78,6 +84,8 @@ class ServiceSpec(Spec):
             raise ValueError(f"A service of kind {self.kind} needs a `url`.")
         if not self.kind.is_called and (unused := self.model_fields_set & {"url", "headers", "limits"}):
             raise ValueError(f"Lastcall never calls a service of kind {self.kind}, so it has no `{min(unused)}`.")
+        if len({name.lower() for name in self.headers}) < len(self.headers):
+            raise ValueError("A header is given twice, in different letter case.")
         return self
 
     @property

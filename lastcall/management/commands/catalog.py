@@ -1,3 +1,4 @@
+import io
 import sys
 from typing import Any
 
@@ -17,6 +18,12 @@ class Command(Subcommands):
         apply.add_argument("--dry-run", action="store_true", help="show the diff and change nothing")
         apply.add_argument("--note", default="", help="why, for each new version's history")
         self.verb(self.export)
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        # `apply` reads UTF-8, so an export must be UTF-8 whatever the locale.
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(encoding="utf-8")
+        super().handle(*args, **options)
 
     def apply(self, file: str, dry_run: bool, note: str, **_: Any) -> None:
         """Publish the services and tools in a file. Those that it leaves out stay as they are."""
