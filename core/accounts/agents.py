@@ -8,6 +8,7 @@ from core.writes import writing
 
 
 def named(name: str) -> Agent:
+    names.ensure_valid(name)
     if agent := Agent.objects.filter(name=name).first():
         return agent
     raise NotFound(f"There is no agent named {name}.")

@@ -2,15 +2,18 @@
 
 from collections.abc import Collection
 
+from django.core.exceptions import ValidationError
+
 from core.accounts import names, tokens
 from core.accounts.models import Actor, Role, User
 from core.audit.trail import record
-from core.errors import Conflict, NotFound
+from core.errors import Conflict, Invalid, NotFound
 from core.sql import lock_names
 from core.writes import writing
 
 
 def named(name: str) -> User:
+    names.ensure_valid(name := User.normalize_username(name))
     if user := User.objects.filter(username__iexact=name, is_active=True).first():
         return user
     raise NotFound(f"There is no active person named {name}.")
@@ -25,6 +28,10 @@ def add(name: str, *, roles: Collection[str], groups: Collection[str] = (), emai
     name = User.normalize_username(name)
     for label in (name, *groups):
         names.ensure_valid(label)
+    try:
+        User._meta.get_field("email").clean(email, None)
+    except ValidationError:
+        raise Invalid(f"{email!r} is not an email address.", field="email") from None
     with writing():
         lock_names(["people"])
         if User.objects.filter(username__iexact=name).exists():

@@ -21,9 +21,10 @@ class Command(Subcommands):
 
     def add(self, name: str, role: list[str], group: list[str] | None, email: str, **_: Any) -> None:
         """Add a person, and print a one-time link for them to set a password."""
-        if unknown := set(listed(role)) - set(Role.values):
-            raise CommandError(f"There is no role {min(unknown)}. The roles are {', '.join(Role.values)}.")
-        self.link(people.add(name, roles=listed(role), groups=listed(group), email=email, by=OPERATOR).name)
+        roles = [word.lower() for word in listed(role)] or [""]
+        if unknown := set(roles) - set(Role.values):
+            raise CommandError(f"There is no role {min(unknown)!r}. The roles are {', '.join(Role.values)}.")
+        self.link(people.add(name, roles=roles, groups=listed(group), email=email, by=OPERATOR).name)
 
     def link(self, name: str, **_: Any) -> None:
         """Print a new one-time link for a person to set their password."""

@@ -1,0 +1,52 @@
+"""The command line, start-up and all, on a home that doesn't exist yet."""
+
+import stat
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from tests.harness.environment import clean_environment
+from tests.harness.stack import CHECKOUT
+
+
+@pytest.fixture
+def lastcall(tmp_path):
+    def run(*argv, input="", **env):
+        env = clean_environment() | {"LASTCALL_HOME": str(tmp_path / "home"), "PYTHONPATH": str(CHECKOUT)} | env
+        argv = [sys.executable, "-m", "lastcall", *argv]
+        return subprocess.run(
+            argv, input=input, env=env, cwd=tmp_path, capture_output=True, encoding="utf-8", timeout=120
+        )
+
+    return run
+
+
+def test_two_first_commands_at_once_prepare_one_private_home(lastcall, tmp_path):
+    with ThreadPoolExecutor() as pool:
+        agent = pool.submit(lastcall, "agent", "add", "bot", "--tools", "*")
+        user = pool.submit(lastcall, "user", "add", "ada", "--role", "admin")
+
+    for done, start in ((agent.result(), "lc_agent_"), (user.result(), "http://127.0.0.1:8000/")):
+        assert (done.returncode, done.stderr) == (0, "")
+        [printed] = done.stdout.split()
+        assert printed.startswith(start)
+    modes = [stat.S_IMODE((tmp_path / "home" / name).stat().st_mode) for name in (".", "key", "lastcall.sqlite3")]
+    assert modes == [0o700, 0o600, 0o600]
+
+
+def test_a_catalog_goes_in_and_out_as_utf8_whatever_the_locale(lastcall):
+    text = "{services: [{name: desk, kind: manual}], tools: [{name: call, service: desk, description: Ring Zoë}]}"
+
+    assert lastcall("catalog", "apply", "-", input=text, PYTHONIOENCODING="ascii").returncode == 0
+
+    assert "description: Ring Zoë" in lastcall("catalog", "export", PYTHONIOENCODING="ascii").stdout
+
+
+@pytest.mark.parametrize(("name", "value"), [("DATABASE_URL", "mysql:"), ("LASTCALL_URL", "lastcall")])
+def test_a_bad_setting_is_named_without_a_traceback(lastcall, name, value):
+    done = lastcall("catalog", "export", **{name: value})
+
+    assert done.returncode == 1
+    assert done.stderr.startswith(f"Lastcall can't start: {name}")
