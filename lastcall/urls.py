@@ -1,4 +1,14 @@
-from django.http import HttpResponse
-from django.urls import path
+from django.urls import include, path
 
-urlpatterns = [path("link/<str:secret>/", lambda request, secret: HttpResponse(status=501), name="link")]
+from lastcall.pages import home, navigation, problems
+
+urlpatterns = [
+    path("", home.home, name="home"),
+    path("counts/", navigation.counts, name="counts"),
+    path("", include("core.accounts.urls")),
+]
+
+handler400 = problems.bad_request
+handler403 = problems.forbidden
+handler404 = problems.not_found
+handler500 = problems.failure

@@ -1,0 +1,33 @@
+"""The first page: a checklist until Lastcall is set up, and the inbox from then on."""
+
+import shlex
+import sysconfig
+
+from django.conf import settings
+from django.http import HttpRequest, HttpResponse
+
+from approvals import access
+from approvals.pages import live
+from approvals.pages.visitors import visitor
+from approvals.states import State
+from catalog.models import Service, Tool
+from core.accounts.models import Agent
+
+
+def home(request: HttpRequest) -> HttpResponse:
+    user = visitor(request)
+    done = {
+        "service": Service.objects.exists(),
+        "tools": Tool.objects.filter(current__isnull=False).exists(),
+        "agent": Agent.objects.exists(),
+        "action": access.actions(user).exclude(state=State.DENIED).exists(),
+    }
+    context = {
+        "done": done,
+        "count": sum(done.values()),
+        "site": settings.LASTCALL_URL,
+        "home": shlex.quote(str(settings.LASTCALL_HOME)),
+        "scripts": shlex.quote(sysconfig.get_path("scripts")),
+        "has_database_url": settings.DATABASES["default"]["ENGINE"].endswith("postgresql"),
+    }
+    return live.page(request, "checklist.html", lambda: context, watching=done)

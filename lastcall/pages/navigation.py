@@ -1,0 +1,47 @@
+"""The navigation. A new section is one more line in `SECTIONS`."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.urls import reverse
+
+from core.accounts.models import Role, User
+
+
+@dataclass(frozen=True)
+class Section:
+    label: str
+    url_name: str  # every page below this address belongs to the section
+    icon: str  # a symbol in static/icons.svg
+    counted: Callable[[User], QuerySet[Any]] | None = None
+    role: Role | None = None  # hides the entry only: the view still asks `access`
+
+
+SECTIONS: list[Section] = []
+
+
+def navigation(request: HttpRequest) -> dict[str, Any]:
+    """A context processor. It gives a function, so that only templates that show the counts pay for them."""
+
+    def entries() -> list[dict[str, Any]]:
+        user = request.user
+        if not isinstance(user, User):
+            return []
+        return [_entry(section, user, request.path) for section in SECTIONS if section.role in (None, *user.roles)]
+
+    return {"navigation": entries}
+
+
+def _entry(section: Section, user: User, path: str) -> dict[str, Any]:
+    url = reverse(section.url_name)
+    count = section.counted(user).count() if section.counted else None
+    return {"section": section, "url": url, "count": count, "is_current": path.startswith(url)}
+
+
+def counts(request: HttpRequest) -> HttpResponse:
+    """Keeps the navigation current on pages that have nothing else to poll for."""
+    return render(request, "parts/navigation.html")

@@ -1,0 +1,4 @@
+import "./live.js";
+import "./times.js";
+import "./controls.js";
+import "./keys.js";
