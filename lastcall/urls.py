@@ -6,6 +6,8 @@ urlpatterns = [
     path("", home.home, name="home"),
     path("counts/", navigation.counts, name="counts"),
     path("", include("core.accounts.urls")),
+    path("", include("approvals.pages.urls")),
+    path("desk/", include("reconciliation.pages.urls")),
 ]
 
 handler400 = problems.bad_request

@@ -29,9 +29,13 @@ def page(
     url: str = "",
     status: int = 200,
 ) -> HttpResponse:
-    """`watching` is cheap to read, and its repr changes when the page would. It must be read before `context`."""
+    """`watching` is cheap to read, and its repr changes when the page would. None ends the polling."""
     stamp = hashlib.sha256(repr((watching, time.time() // LONGEST_UNCHANGED)).encode()).hexdigest()[:16]
     if request.headers.get(STAMP) == stamp:
         return HttpResponse(status=204)
-    pulse = {"stamp": stamp, "url": url or request.get_full_path(), "is_poll": is_poll(request)}
+    pulse = {
+        "stamp": watching is not None and stamp,
+        "url": url or request.get_full_path(),
+        "is_poll": is_poll(request),
+    }
     return render(request, template, context() | {"pulse": pulse}, status=status)

@@ -8,8 +8,24 @@ from django.templatetags.static import static
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
+from approvals.models import Action
 from approvals.pages import values
+from approvals.states import Effect, State
 from core import wording
+
+BADGES: dict[str, tuple[str, str]] = {
+    State.DENIED: ("cross", "plain"),
+    State.PENDING: ("clock", "info"),
+    State.READY: ("send", "info"),
+    State.RUNNING: ("send", "info"),
+    State.UNKNOWN: ("question", "warn"),
+    State.SUCCEEDED: ("check", "good"),
+    State.FAILED: ("alert", "bad"),
+    State.PARTIAL: ("half", "warn"),
+    State.REJECTED: ("cross", "bad"),
+    State.EXPIRED: ("clock", "plain"),
+    State.CANCELLED: ("undo", "plain"),
+}
 
 register = template.Library()
 register.filter("span", wording.span)
@@ -18,6 +34,11 @@ register.filter("span", wording.span)
 @register.filter
 def visible(text: object, limit: int = values.LONGEST_TEXT) -> SafeString:
     return values.visible(str(text), limit)
+
+
+@register.simple_tag
+def prose(text: str, whole_at: str) -> SafeString:
+    return values.visible(text, whole_at=whole_at)
 
 
 @register.simple_tag
@@ -43,3 +64,14 @@ def when(at: datetime | None, style: str = "relative") -> str:
 @register.simple_tag
 def icon(name: str) -> SafeString:
     return format_html('<svg class="icon" aria-hidden="true"><use href="{}#{}"></use></svg>', static("icons.svg"), name)
+
+
+@register.simple_tag
+def state_badge(action: Action) -> SafeString:
+    symbol, tone = BADGES[action.state]
+    label = action.get_state_display()
+    if action.effect == Effect.COMPENSATED:
+        symbol, tone, label = "undo", "plain", action.get_effect_display()
+    elif action.is_withheld:
+        symbol, tone, label = "alert", "warn", "Result withheld"
+    return format_html('<span class="badge {}">{}{}</span>', tone, icon(symbol), label)

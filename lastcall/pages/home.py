@@ -5,6 +5,7 @@ import sysconfig
 
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
 
 from approvals import access
 from approvals.pages import live
@@ -22,6 +23,9 @@ def home(request: HttpRequest) -> HttpResponse:
         "agent": Agent.objects.exists(),
         "action": access.actions(user).exclude(state=State.DENIED).exists(),
     }
+    is_wanted = (user.is_admin or user.is_maintainer) and not all(done.values())
+    if not (is_wanted or live.is_poll(request)):  # someone watching the list sees its last tick
+        return redirect("inbox")
     context = {
         "done": done,
         "count": sum(done.values()),

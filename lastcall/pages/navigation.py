@@ -9,7 +9,9 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
 
+from approvals.pages import inbox
 from core.accounts.models import Role, User
+from reconciliation.pages import desk
 
 
 @dataclass(frozen=True)
@@ -21,7 +23,11 @@ class Section:
     role: Role | None = None  # hides the entry only: the view still asks `access`
 
 
-SECTIONS: list[Section] = []
+SECTIONS = [
+    Section("Inbox", "inbox", "inbox", counted=inbox.waiting),
+    Section("Desk", "desk", "question", counted=desk.open_tasks),
+    Section("History", "history", "clock"),
+]
 
 
 def navigation(request: HttpRequest) -> dict[str, Any]:

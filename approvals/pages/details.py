@@ -1,0 +1,168 @@
+"""All that the includes in templates/actions/parts/ show about one action. Each part is read when first shown."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+from typing import Any
+
+from django.db.models import Count, OuterRef, Subquery
+from django.urls import reverse
+from django.utils import timezone
+
+from approvals import access
+from approvals.decisions import votes
+from approvals.intake import twins
+from approvals.models import Action, Lane, Task
+from approvals.pages import changes, lists, timeline
+from approvals.states import WITHOUT_EFFECT, State, Wait
+from catalog.connectors import requests
+from catalog.models import spec_of
+from catalog.spec.tools import ToolSpec, Undo
+from core import exactjson
+from core.accounts.models import User
+from core.audit.models import Event
+from core.errors import Forbidden, Invalid
+
+MOST_TWINS, MOST_OF_RUN = 5, 12
+
+PARTS: dict[str, tuple[str, Callable[["Detail"], Any]]] = {
+    "arguments": ("The arguments", lambda detail: detail.action.arguments),
+    "proposed": ("The arguments as first proposed", lambda detail: detail.action.proposed_arguments),
+    "before": ("What Lastcall read beforehand", lambda detail: detail.action.before),
+    "request": ("The request, line by line", lambda detail: detail.request.split("\n")),
+    "reason": ("The agent's reason", lambda detail: detail.action.reason),
+    "result": ("The result", lambda detail: detail.action.result),
+}
+
+
+def of(user: User, action_id: str) -> "Detail":
+    found = access.actions(user).select_related("agent", "run", "service", "version").filter(pk=action_id).first()
+    return Detail(access.seen_by(user, found), user)
+
+
+def progress(user: User, action_id: str) -> Any:
+    """One small row that changes whenever the action does."""
+    events = Event.objects.filter(subject=OuterRef("pk")).values("subject").annotate(count=Count("pk")).values("count")
+    row = access.actions(user).filter(pk=action_id).annotate(events=Subquery(events))
+    return row.values("state", "waiting_for", "digest", "due_at", "events").first()
+
+
+@dataclass(frozen=True)
+class Some:
+    actions: list[Action]
+    more: int  # how many are left out
+
+
+@dataclass
+class Detail:
+    action: Action
+    user: User
+
+    @property
+    def tool(self) -> ToolSpec | None:
+        return self.action.spec if self.action.version_id else None
+
+    @cached_property
+    def whole(self) -> dict[str, str]:
+        return {part: reverse("action-whole", args=[self.action.pk, part]) for part in PARTS}
+
+    # Deciding
+
+    @property
+    def is_open(self) -> bool:
+        return self.action.state == State.PENDING and self.action.waiting_for == Wait.REVIEWER
+
+    @property
+    def is_irreversible(self) -> bool:
+        return self.tool is not None and self.tool.undo == Undo.IRREVERSIBLE
+
+    @cached_property
+    def why_not_approver(self) -> str:
+        try:
+            access.approver(self.user, self.action)
+        except Forbidden as refusal:
+            return refusal.message
+        return ""
+
+    @cached_property
+    def approvers(self) -> list[User]:
+        return sorted(votes.approvers([self.action])[self.action.pk], key=lambda user: user.name)
+
+    @property
+    def requirements(self) -> list[dict[str, Any]]:
+        unmet = votes.unmet(self.action.requirements, self.approvers)
+        return [needed | {"is_met": needed not in unmet} for needed in self.action.requirements]
+
+    @property
+    def needs_others(self) -> bool:
+        """Whether it would still be waiting after this person's approval."""
+        return bool(votes.unmet(self.action.requirements, {*self.approvers, self.user}))
+
+    # What it does
+
+    @property
+    def may_have_effect(self) -> bool:
+        return self.action.state not in WITHOUT_EFFECT
+
+    @property
+    def compensation(self) -> ToolSpec | None:
+        named = self.tool and self.tool.compensation
+        return spec_of(self.action.pins[named.tool]["version"]) if named else None
+
+    @cached_property
+    def edits(self) -> changes.Changes | None:
+        proposed = self.action.proposed_arguments
+        return None if proposed is None else changes.between(proposed, self.action.arguments)
+
+    @cached_property
+    def request(self) -> str:
+        """The call as it is sent. The connector adds credentials later, so only their names can appear here."""
+        action = self.action
+        if not (self.tool and action.service) or action.state == State.DENIED:
+            return ""
+        try:
+            call = requests.build(self.tool, action.arguments, action.scope(), action.key)
+        except Invalid:
+            return ""
+        if not call.method:
+            return exactjson.dumps(call.arguments, indent=2)
+        headers = call.headers | dict.fromkeys(action.service.spec.headers, "(not shown)")
+        lines = [f"{call.method} {action.address}{call.target}", *(f"{name}: {text}" for name, text in headers.items())]
+        return "\n".join([*lines, "", (call.body or b"").decode()]).rstrip("\n")
+
+    # Where it stands
+
+    @cached_property
+    def paused_until(self) -> datetime | None:
+        paused = Lane.objects.filter(pk=self.action.lane, paused_until__gt=timezone.now())
+        return paused.values_list("paused_until", flat=True).first() if self.action.lane else None
+
+    @cached_property
+    def tasks(self) -> list[Task]:
+        return list(access.tasks(self.user).filter(action=self.action).select_related("owner").order_by("pk"))
+
+    @property
+    def open_tasks(self) -> list[Task]:
+        return [task for task in self.tasks if task.closed_at is None]
+
+    @cached_property
+    def twins(self) -> Some:
+        found = twins.of(self.action)
+        rows = list(lists.light(found)[:MOST_TWINS])
+        return Some(rows, found.count() - MOST_TWINS if len(rows) == MOST_TWINS else 0)
+
+    @cached_property
+    def run(self) -> Some | None:
+        """The run up to this action and a little beyond, oldest first."""
+        if not self.action.run_id:
+            return None
+        all_of_it = access.actions(self.user).filter(run=self.action.run_id)
+        later = list(lists.light(all_of_it).filter(pk__gt=self.action.pk).order_by("pk")[: MOST_OF_RUN // 3])
+        earlier = lists.light(all_of_it).filter(pk__lte=self.action.pk).order_by("-pk")[: MOST_OF_RUN - len(later)]
+        rows = [*reversed(list(earlier)), *later]
+        return Some(rows, all_of_it.count() - len(rows))
+
+    @cached_property
+    def timeline(self) -> list[timeline.Moment]:
+        return timeline.of(self.action, self.tasks)

@@ -1,0 +1,102 @@
+"""An action's story in order, from its audit events, decisions, attempts, lookups and tasks."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from approvals.models import Action, Attempt, Decision, Lookup, Task, Verdict
+from approvals.states import Branch
+from core.audit.models import Event
+
+# What each event says: its sentence, icon and tone. A kind that is in neither table is shown by its name.
+EVENTS = {
+    "action.denied": ("Denied, without asking anyone", "cross", "bad"),
+    "action.pending": ("Put before reviewers again", "person", "warn"),
+    "action.asked_again": ("Put before reviewers again", "person", "warn"),
+    "action.edited": ("{who} edited the arguments", "edit", "plain"),
+    "action.ready": ("Cleared to be sent", "send", "plain"),
+    "action.accepted": ("The destination accepted it, and had yet to finish", "clock", "plain"),
+    "action.unknown": ("Its outcome became unknown", "question", "warn"),
+    "action.late_reply": ("A reply arrived late", "clock", "warn"),
+    "action.probe_asked": ("{who} asked for a probe", "search", "plain"),
+    "action.succeeded": ("Succeeded", "check", "good"),
+    "action.failed": ("Failed, with no effect", "cross", "bad"),
+    "action.partial": ("Settled as partly done", "half", "warn"),
+    "action.expired": ("Expired", "clock", "plain"),
+    "action.cancelled": ("Cancelled by {who}", "undo", "plain"),
+    "task.assigned": ("{who} gave the task a new owner", "person", "plain"),
+}
+TOLD_BY_ROWS = {
+    *("action.running", "action.voted", "action.rejected", "action.looked", "action.probed", "action.resolved"),
+    *("task.opened", "task.closed"),
+}
+BRANCHES = {
+    "": ("sent, with no reply yet", "plain"),
+    Branch.SUCCESS: ("went through", "good"),
+    Branch.RETRYABLE: ("didn't get through", "plain"),
+    Branch.REFUSED: ("was refused", "bad"),
+    Branch.IN_DOUBT: ("may or may not have landed", "warn"),
+    Branch.ACCEPTED: ("was accepted", "plain"),
+}
+ANSWERS = {"applied": "it happened", "not_applied": "it didn't happen", "partial": "it partly happened"}
+
+
+@dataclass(frozen=True)
+class Moment:
+    at: datetime
+    text: str
+    icon: str = "dot"
+    tone: str = "plain"
+    why: str = ""
+    note: str = ""  # a person's words
+    reply: str = ""
+    key: str = ""  # names its reply on the page, so that a live update leaves it open
+
+
+def of(action: Action, tasks: Sequence[Task]) -> list[Moment]:
+    events = Event.objects.filter(subject__in=[action.pk, *(task.pk for task in tasks)]).exclude(kind__in=TOLD_BY_ROWS)
+    moments = [
+        Moment(action.created_at, f"{action.agent.name} proposed it", "agent"),
+        *(_decision(decision, action) for decision in action.decisions.select_related("reviewer")),
+        *(_event(event) for event in events.order_by("pk") if event.kind != "action.pending" or "was" in event.data),
+        *map(_attempt, action.attempts.all()),
+        *map(_lookup, action.lookups.all()),
+        *(moment for task in tasks for moment in _task(task)),
+    ]
+    return sorted(moments, key=lambda moment: moment.at)
+
+
+def _event(event: Event) -> Moment:
+    if event.kind not in EVENTS:
+        return Moment(event.at, f"{event.kind.partition('.')[2].replace('_', ' ').capitalize()}, by {event.actor_name}")
+    text, icon, tone = EVENTS[event.kind]
+    return Moment(event.at, text.format(who=event.actor_name), icon, tone)
+
+
+def _decision(decision: Decision, action: Action) -> Moment:
+    verb, icon, tone = (
+        ("approved", "check", "good") if decision.verdict == Verdict.APPROVE else ("rejected", "cross", "bad")
+    )
+    void = "" if decision.digest == action.digest else "The action has changed since, so this no longer counts."
+    return Moment(decision.created_at, f"{decision.reviewer.name} {verb} it", icon, tone, void, decision.note)
+
+
+def _attempt(attempt: Attempt) -> Moment:
+    text, tone = BRANCHES.get(attempt.branch, (attempt.branch, "plain"))
+    why = f"{attempt.why} It was later found to have had no effect." if attempt.is_ruled_out else attempt.why
+    return Moment(
+        attempt.started_at, f"Attempt {attempt.number} {text}", "send", tone, why, reply=attempt.reply, key=attempt.pk
+    )
+
+
+def _lookup(lookup: Lookup) -> Moment:
+    is_probe = lookup.purpose == Lookup.Purpose.PROBE
+    text, icon = (f"Probed with {lookup.tool}", "search") if is_probe else (f"Looked first with {lookup.tool}", "eye")
+    return Moment(lookup.started_at, text, icon, why=lookup.why, reply=lookup.reply, key=f"lookup-{lookup.pk}")
+
+
+def _task(task: Task) -> Iterator[Moment]:
+    yield Moment(task.opened_at, f"A task was opened: {task.get_kind_display().lower()}", "person")
+    if task.closed_at:
+        answer = ANSWERS.get(task.answer, task.answer.replace("_", " "))
+        yield Moment(task.closed_at, f"{task.closed_by} closed the task: {answer}", "person", note=task.note)

@@ -1,0 +1,13 @@
+from django.urls import path
+
+from approvals.pages import actions, editing, history, inbox
+
+urlpatterns = [
+    path("inbox/", inbox.inbox, name="inbox"),
+    path("inbox/<slug:action_id>/", inbox.inbox, name="inbox"),
+    path("inbox/<slug:action_id>/edit/", editing.edit, {"from_inbox": True}, name="inbox-edit"),
+    path("actions/", history.history, name="history"),
+    path("actions/<slug:action_id>/", actions.action, name="action"),
+    path("actions/<slug:action_id>/edit/", editing.edit, name="action-edit"),
+    path("actions/<slug:action_id>/whole/<slug:part>/", actions.whole, name="action-whole"),
+]
