@@ -1,6 +1,6 @@
 """Who may see or do what. Every door asks here, with an explicit actor."""
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from approvals.decisions import votes
 from approvals.models import Action, Run, Task
@@ -15,6 +15,14 @@ def actions(actor: Actor) -> QuerySet[Action]:
 
 def runs(actor: Actor) -> QuerySet[Run]:
     return Run.objects.filter(agent=actor) if isinstance(actor, Agent) else Run.objects.all()
+
+
+def run(actor: Actor, reference: str, *, lock: bool = False) -> Run:
+    """The run with this id, or an agent's own run with this name."""
+    rows = runs(actor).filter(Q(pk=reference) | Q(name=reference) if isinstance(actor, Agent) else Q(pk=reference))
+    if found := (rows.select_for_update(no_key=True) if lock else rows).first():
+        return found
+    raise NotFound("There is no such run.")
 
 
 def tasks(actor: Actor) -> QuerySet[Task]:

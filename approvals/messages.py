@@ -1,7 +1,7 @@
 """What to tell a model about its action: what happened, and what to do next."""
 
 from approvals.models import Action
-from approvals.states import State, Wait
+from approvals.states import Effect, State, Wait
 from core.wording import sentence
 
 WAIT = "Wait for it; do not propose it again."
@@ -35,6 +35,8 @@ def _of_state(action: Action) -> str:
             return (
                 f"It may or may not have taken effect, and Lastcall is finding out. {DO_NOT_RETRY}; check again later."
             )
+        case _ if action.effect == Effect.COMPENSATED:
+            return "It took effect, and has been compensated for since."
         case State.SUCCEEDED if action.is_withheld:
             return "It ran, but its result broke the contract and is withheld. Do not repeat it; a person will look."
         case State.SUCCEEDED:

@@ -51,8 +51,16 @@ def move(action: Action, to: State, *, actor: Actor, correction: bool = False, *
 def keep_waiting(action: Action, *, waiting_for: str, due_at: datetime | None, **changes: Any) -> None:
     """Change what an action waits for, within its state."""
     if Wait.AGENT in (waiting_for, action.waiting_for) or action.waiting_for == Wait.BEFORE:
-        writes.wakeup().changed.add(action.pk)
+        writes.wakeup().changed |= {action.pk, action.run_id or action.pk}
     due.schedule(action, due_at, only_if=("state",), waiting_for=waiting_for, **{"lane": 0, "calling": None} | changes)
+
+
+def change_effect(action: Action, effect: Effect, *, actor: Actor, **changes: Any) -> None:
+    """Record that a settled action has been compensated, or has turned out not to be."""
+    if effect == Effect.COMPENSATED:
+        changes["twin_key"] = None
+    writes.update(action, only_if=("state",), effect=effect, **changes)
+    record(f"action.{effect}", action.pk, actor=actor)
 
 
 def error(code: str, message: str, **details: Any) -> dict[str, Any]:

@@ -54,6 +54,14 @@ class Branch(TextChoices):
     PARTIAL = "partial"
 
 
+class Waiver(TextChoices):
+    """A person's word that a run may go on past a settled step."""
+
+    SKIPPED = "skipped"  # it failed, and the saga goes forward without it
+    ACCEPTED = "accepted"  # its effect remains
+    BY_HAND = "by_hand"  # they compensated for it themselves
+
+
 NEW = ""
 UNSENT = (State.PENDING, State.READY)
 UNSETTLED = (*UNSENT, State.RUNNING, State.UNKNOWN)

@@ -5,6 +5,7 @@ from datetime import timedelta
 from django.db.models import Count, Q
 from django.utils import timezone
 
+from approvals import turns
 from approvals.models import Action, Run, Task, Verdict
 from core import writes
 from core.accounts.models import WORKER, Actor, User
@@ -24,6 +25,8 @@ def open_task(kind: Task.Kind, why: str, *, action: Action | None = None, run: R
     )
     record("task.opened", task.pk, actor=WORKER, kind=kind, about=action.pk if action else run_id)
     writes.insert(task)
+    if action and action.run and not run:
+        turns.stir(action.run)
 
 
 def close(task: Task, answer: str, *, by: Actor, note: str = "") -> None:

@@ -14,14 +14,14 @@ from core import due, writes
 def join(action: Action, run: Run) -> None:
     """Give a new action the next position in a locked run, if it has to keep one."""
     action.run = run
-    if action.spec.writes:
+    if run.is_saga or action.spec.writes:
         action.position = run.size + 1
         writes.update(run, size=action.position, turn=run.turn or action.position)
 
 
 def has_turn(action: Action) -> bool:
     run = action.run if action.position else None
-    return run is None or (run.turn == action.position and not run.is_halted)
+    return run is None or (run.turn == action.position and run.goes_forward and not run.is_halted)
 
 
 def place_in_line(action: Action) -> dict[str, Any]:
@@ -32,19 +32,27 @@ def place_in_line(action: Action) -> dict[str, Any]:
         until = min(action.not_before, action.expires_at or action.not_before)
         return {"waiting_for": Wait.WORKER if action.attempt_count else Wait.HOLD, "due_at": until, "lane": lane}
     if not has_turn(action):
-        return {"waiting_for": Wait.TURN, "due_at": action.expires_at, "lane": 0}
+        return {"waiting_for": Wait.TURN, "due_at": action.waits_until, "lane": 0}
     if action.kind == Kind.AGENT:
-        return {"waiting_for": Wait.AGENT, "due_at": action.expires_at, "lane": 0}
+        # A compensation is on offer for as long as its tool may take to run.
+        return {"waiting_for": Wait.AGENT, "due_at": action.expires_at or now + action.spec.timeout, "lane": 0}
     return {"waiting_for": Wait.WORKER, "due_at": now, "lane": lane}
 
 
 def after_move(action: Action) -> None:
     run = action.run
     assert run is not None
-    writes.wakeup().changed.add(run.pk)
-    if action.is_settled and action.position and action.position == run.turn:
+    if action.state != State.RUNNING:
+        stir(run)
+    if not run.is_saga and action.is_settled and action.position and action.position == run.turn:
         later = run.actions.filter(position__gt=action.position, state__in=UNSETTLED).order_by("position")
         give(run, later.values_list("position", flat=True).first() if run.size > action.position else None)
+
+
+def stir(run: Run) -> None:
+    """Something has happened in a locked run. A due time is how this layer calls on `sagas`."""
+    writes.wakeup().changed.add(run.pk)
+    due.schedule(run, timezone.now() if run.is_steered else None, active_at=timezone.now())
 
 
 def give(run: Run, position: int | None) -> None:
@@ -54,4 +62,4 @@ def give(run: Run, position: int | None) -> None:
         for action in locks.actions_of(run, position=position, state=State.READY, waiting_for=Wait.TURN):
             place = place_in_line(action)
             due.schedule(action, place.pop("due_at"), **place)
-            writes.wakeup().changed.add(action.pk)
+            writes.wakeup().changed |= {action.pk, run.pk}

@@ -1,6 +1,6 @@
 """What the catalog says right now about a tool's name."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from catalog.models import Tool, spec_of
@@ -36,7 +36,18 @@ def current(names: Iterable[str] | None = None) -> dict[str, Listing]:
 
 
 def with_named_tools(names: Iterable[str]) -> dict[str, Listing]:
-    """These tools, and those that they name as `before`, probe or compensation."""
-    found = current(names)
-    named = {name for listing in found.values() for name in listing.spec.named_tools.values()} - found.keys()
-    return found | current(named) if named else found
+    """These tools, and all that they rely on."""
+    asked = set(names)
+    found = current(asked)
+    while more := {name for tool in asked & found.keys() for name in relied_on(found[tool], found)} - found.keys():
+        found |= current(more)
+        if not more <= found.keys():
+            raise LookupError(f"The catalog names tools that it lacks: {more - found.keys()}")
+    return found
+
+
+def relied_on(listing: Listing, known: Mapping[str, Listing]) -> list[str]:
+    """A tool's `before`, probe and compensation, and that compensation's own `before` and probe."""
+    named = listing.spec.named_tools
+    further = known[named["compensation"]].spec.named_tools if named.get("compensation") in known else {}
+    return [*named.values(), *(name for key, name in further.items() if key != "compensation")]

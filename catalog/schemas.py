@@ -34,12 +34,15 @@ class Schema:
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Schema) and other.document == self.document
 
-    def problems(self, value: Any, name: str) -> list[Problem]:
-        """What is wrong with `value`, whose fields are reported as those of `name`."""
+    def problems(self, value: Any, name: str, *, is_partial: bool = False) -> list[Problem]:
+        """What is wrong with `value`, whose fields are reported as those of `name`. A partial one lacks some."""
         value = exactjson.plain(value)
         if self._validator.is_valid(value):
             return []
-        return [_problem(error, name) for error in islice(self._validator.iter_errors(value), MAX_PROBLEMS)]
+        errors = self._validator.iter_errors(value)
+        if is_partial:
+            errors = (error for error in errors if error.evaluation_path[0] in ("properties", "additionalProperties"))
+        return [_problem(error, name) for error in islice(errors, MAX_PROBLEMS)]
 
 
 def _validator(document: dict[str, Any], patterns: Any) -> Any:

@@ -59,12 +59,14 @@ def _among_answers(tool: ToolSpec) -> Iterator[Problem]:
             yield Problem("point_of_no_return", "For an irreversible tool it is the moment of sending.")
     elif not tool.compensation:
         yield Problem("compensation", f"A {tool.undo} tool must name the tool that compensates for it.")
+    if tool.compensation and tool.compensation.unchanged_when and not tool.before:
+        yield Problem("compensation.unchanged_when", "`now` is a fresh `before` read, so name a tool in `before`.")
     if tool.repeat == Repeat.WITH_KEY:
         if not tool.key:
             yield Problem("key", "`repeat: with_key` needs a key, such as {header: Idempotency-Key, kept_for: 24h}.")
         elif not tool.key.kept_for:
             yield Problem("key.kept_for", "Say how long the destination remembers a key, such as 24h.")
-    probes_limit = bool(limit and limit.when and limit.when.mentions("probe"))
+    probes_limit = bool(limit and limit.when and limit.when.mentions("probe", "status", "headers", "text", "is_error"))
     if probes_limit and not reconcile.probe:
         yield Problem("point_of_no_return.when", "This reads `probe`, so name one in `reconcile.probe`.")
     if reconcile.probe and not (reconcile.applied_when or reconcile.absent_when or probes_limit):

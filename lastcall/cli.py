@@ -1,9 +1,10 @@
 """The `lastcall` command: Django's own, with Lastcall's settings and a prepared home."""
 
 import os
+import signal
 import sys
 import tempfile
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from importlib.metadata import version
 
 import django
@@ -38,6 +39,8 @@ def main() -> None:
         return
     with ExitStack() as stack:
         if arguments[0] == "demo":
+            signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that its home is always removed
+            stack.enter_context(suppress(KeyboardInterrupt))
             # The demo must never touch real data, whatever the shell has set.
             for name in ("DATABASE_URL", "REDIS_URL", "LASTCALL_URL"):
                 os.environ.pop(name, None)

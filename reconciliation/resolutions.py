@@ -7,10 +7,11 @@ from typing import Any, Literal
 from django.utils import timezone
 
 from approvals import access, locks, tasks, turns
+from approvals.decisions import verdicts
 from approvals.execution.outcomes import Outcome
 from approvals.execution.settlement import settle
 from approvals.intake.checks import check
-from approvals.models import Action, Decision, Task, Verdict
+from approvals.models import Action, Task
 from approvals.states import Branch, Effect, State, Wait
 from core import writes
 from core.accounts.models import Actor, User
@@ -64,7 +65,7 @@ def reassign(task_id: str, to: User, *, by: Actor) -> None:
 
 
 def _task_for(action: Action, resolution: Resolution) -> Task | None:
-    open_tasks = action.tasks.filter(closed_at=None).order_by("pk")
+    open_tasks = action.tasks.filter(closed_at=None).exclude(kind__in=Task.OF_A_RUN).order_by("pk")
     if not resolution.task_id:
         return open_tasks.first()
     # A page left open must not answer a later question about the same action.
@@ -118,12 +119,7 @@ def _allow_resend(action: Action, resolution: Resolution, user: User) -> None:
         if ruling.denial:
             raise Invalid(f"It can't be sent. {ruling.denial['message']}", field="send_again")
         writes.update(action, requirements=ruling.requirements, sent_at=None)
-    approved = action.decisions.filter(reviewer=user, digest=action.digest, verdict=Verdict.APPROVE).exists()
-    if not approved and access.may_approve(user, action):
-        vote = Decision(
-            action=action, reviewer=user, digest=action.digest, verdict=Verdict.APPROVE, note=resolution.note
-        )
-        writes.insert(vote)
+    verdicts.vote_for(action, user, note=resolution.note)
     if action.expires_at:
         writes.update(action, expires_at=max(action.expires_at, timezone.now() + action.spec.approval.expires_after))
 
@@ -146,7 +142,7 @@ def _acknowledge(action: Action, task: Task, resolution: Resolution, user: User)
     if resolution.finding != "applied":
         raise Invalid("The destination confirmed this call, so the finding must be `applied`.", field="finding")
     tasks.close(task, "applied", by=user, note=resolution.note)
-    if (run := action.run) and not run.tasks.filter(kind=Task.Kind.BROKEN, closed_at=None).exists():
-        writes.update(run, is_halted=False)
+    if run := action.run:
+        writes.update(run, is_halted=run.tasks.filter(kind=Task.Kind.BROKEN, closed_at=None).exists())
         turns.give(run, run.turn)
-        turns.after_move(action)
+        turns.stir(run)

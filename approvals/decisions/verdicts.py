@@ -48,6 +48,13 @@ def decide(requests: Sequence[tuple[Actor, Vote]]) -> list[Action | Refusal]:
         return each(cast, requests)
 
 
+def vote_for(action: Action, user: User, *, note: str = "") -> None:
+    """Count it as an approval that a person asked for this very call from a task, if they could approve it."""
+    voted = action.decisions.filter(reviewer=user, digest=action.digest, verdict=Verdict.APPROVE).exists()
+    if not voted and access.may_approve(user, action):
+        _keep(action, Vote(action.pk, Verdict.APPROVE, action.digest, note), user)
+
+
 def _is_repeated(action: Action, vote: Vote, user: User, approvers: set[User]) -> bool:
     """A double click, or a retry after a lost reply, gets the answer that the first did."""
     if vote.digest != action.digest or edits.is_edit(action, vote.arguments):

@@ -67,7 +67,7 @@ def ask(action: Action, needed: Iterable[Requirement], *, actor: Actor = WORKER,
     """Put an unsent action before reviewers, requiring all that it did before and more."""
     changes |= {"requirements": combined(action.requirements, needed), "checked_at": None, "not_before": None}
     if action.state == State.PENDING:
-        keep_waiting(action, waiting_for=Wait.REVIEWER, due_at=action.expires_at, **changes)
+        keep_waiting(action, waiting_for=Wait.REVIEWER, due_at=action.waits_until, **changes)
         record("action.asked_again", action.pk, actor=actor, digest=action.digest)
     else:
-        move(action, State.PENDING, actor=actor, waiting_for=Wait.REVIEWER, due_at=action.expires_at, **changes)
+        move(action, State.PENDING, actor=actor, waiting_for=Wait.REVIEWER, due_at=action.waits_until, **changes)

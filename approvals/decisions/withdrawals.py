@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from approvals import access, locks
 from approvals.execution.settlement import stop
 from approvals.models import Action
+from approvals.moves import keep_waiting
 from approvals.states import UNSENT, State
 from core import writes
 from core.accounts.models import WORKER, Actor, Agent
-from core.errors import Conflict, Refusal, each
+from core.errors import Conflict, Forbidden, Refusal, each
 from core.wording import moment
 
 
@@ -20,6 +21,15 @@ def expire(actions: Sequence[Action]) -> None:
         stop(action, State.EXPIRED, "expired", why, actor=WORKER)
 
 
+def end_wait(actions: Sequence[Action]) -> None:
+    """Handle pending actions that nobody has decided in time."""
+    for action in actions:
+        if action.expires_at:
+            expire([action])
+        else:
+            keep_waiting(action, waiting_for=action.waiting_for, due_at=action.waits_until)
+
+
 def cancel(requests: Sequence[tuple[Actor, str]]) -> list[Action | Refusal]:
     """The agent withdraws its action, or a reviewer calls it back."""
     with writes.writing():
@@ -29,6 +39,8 @@ def cancel(requests: Sequence[tuple[Actor, str]]) -> list[Action | Refusal]:
             actor, action = request[0], access.seen_by(request[0], actions.get(request[1]))
             if not isinstance(actor, Agent):
                 access.reviewer(actor)
+            elif action.compensates_id:
+                raise Forbidden("Only a reviewer can stop a compensation.")
             if action.state in UNSENT:
                 why = "The agent withdrew it." if isinstance(actor, Agent) else f"{actor.name} called it back."
                 stop(action, State.CANCELLED, "cancelled", why, actor=actor)

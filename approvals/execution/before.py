@@ -1,7 +1,6 @@
 """The `before` read: taken when an action is proposed, and again just before it is sent."""
 
 from collections.abc import Callable, Sequence
-from datetime import timedelta
 from typing import Any
 
 from django.utils import timezone
@@ -16,14 +15,11 @@ from approvals.execution.settlement import stop
 from approvals.intake import admission, binding
 from approvals.intake.checks import TWIN, Ruling, check
 from approvals.models import Action, Lookup
-from approvals.moves import keep_waiting
-from approvals.states import Branch, State, Wait
+from approvals.states import Branch, State
 from catalog.expressions import ExpressionError
 from core import exactjson, writes
 from core.accounts.models import WORKER
 from core.audit.trail import record
-
-FRESH_FOR = timedelta(seconds=10)
 
 
 def read_first(actions: Sequence[Action]) -> list[Call]:
@@ -31,15 +27,7 @@ def read_first(actions: Sequence[Action]) -> list[Call]:
     return [call for action in actions if not action.is_settled for call in _read(action, _rule)]
 
 
-def is_stale(action: Action) -> bool:
-    # A resend in doubt must be the same bytes, and its own first attempt may be what changed the value.
-    if not action.spec.before or action.in_doubt:
-        return False
-    return action.checked_at is None or timezone.now() - action.checked_at > FRESH_FOR
-
-
 def read_again(action: Action) -> list[Call]:
-    writes.update(action, waiting_for=Wait.RECHECK)
     return _read(action, _compare)
 
 
@@ -53,8 +41,8 @@ def _rule(action: Action, reading: Reading) -> None:
     if not lookups.tries_again(action, reading):
         ruling = _take(action, reading)
         # What runs at once needs no second look.
-        goes_now = not (ruling.requirements or action.spec.hold) and turns.has_turn(action)
-        writes.update(action, checked_at=timezone.now() if goes_now else None)
+        if not (ruling.requirements or action.spec.hold or action.compensates_id) and turns.has_turn(action):
+            writes.update(action, checks_passed=1, checked_at=timezone.now())
         admission.follow(action, ruling, actor=WORKER)
 
 
@@ -72,7 +60,7 @@ def _compare(action: Action, reading: Reading) -> None:
     if more:
         votes.ask(action, more, summary=ruling.summary, **binding.next_round(action))
     else:
-        keep_waiting(action, **turns.place_in_line(action), checked_at=timezone.now(), lookup_count=0)
+        lookups.pass_check(action)
 
 
 def _take(action: Action, reading: Reading) -> Ruling:

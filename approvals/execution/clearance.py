@@ -7,6 +7,7 @@ from django.utils import timezone
 from approvals import turns
 from approvals.decisions import votes
 from approvals.decisions.withdrawals import expire
+from approvals.execution.compensating import why_too_late
 from approvals.execution.outcomes import may_repeat
 from approvals.execution.settlement import lose_track, stop
 from approvals.intake import binding
@@ -34,7 +35,11 @@ class Clearance:
         return self._is_wanted(action) and self._is_approved(action) and self._is_time(action)
 
     def _is_wanted(self, action: Action) -> bool:
-        if action.has_expired:
+        if action.compensates:
+            if not (why := why_too_late(action.compensates)):
+                return True
+            stop(action, State.CANCELLED, "point_of_no_return", why, actor=WORKER)
+        elif action.has_expired:
             expire([action])
         elif not self.agents[action.agent_id].may_call(action.tool):
             stop(action, State.CANCELLED, "not_allowed", "The agent may no longer call this tool.", actor=WORKER)

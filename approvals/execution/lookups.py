@@ -3,9 +3,11 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 from django.utils import timezone
 
+from approvals import turns
 from approvals.execution import lanes
 from approvals.execution.calls import Call, lease_for
 from approvals.execution.outcomes import Outcome, backoff, classify
@@ -50,6 +52,7 @@ def start(
     name: str,
     mapping: Expression | None,
     then: Callable[[Action, Reading], None],
+    scope: Scope | None = None,
 ) -> list[Call]:
     """Lease the action for a read of one of the tools that it pins. `then` gets the action, locked, and the answer."""
     pin = action.pins[name]
@@ -60,9 +63,9 @@ def start(
     try:
         if service.destination != pin["destination"]:
             raise Invalid("the service's address has changed.")
-        arguments = mapping.mapping(action.scope()) if mapping else {}
-        scope = action.scope(args=arguments)
-        request = requests.build(tool, arguments, scope, action.key)
+        arguments = mapping.mapping(scope or action.scope()) if mapping else {}
+        own_scope = action.scope(args=arguments)
+        request = requests.build(tool, arguments, own_scope, action.key)
     except (ExpressionError, Invalid) as failure:
         refused = Outcome(Branch.REFUSED, sentence(f"{name} couldn't be called: {failure}"))
         _deliver(action, Reading(evidence(why=refused.why), tool, Reply(Delivery.UNSENT), refused, False), then)
@@ -72,7 +75,7 @@ def start(
     keep_waiting(action, waiting_for=action.waiting_for, due_at=lease, calling=service.pk)
 
     def record(current: Action, reply: Reply) -> Branch:
-        outcome = classify(tool, reply, scope)
+        outcome = classify(tool, reply, own_scope)
         if current.due_at == lease:  # otherwise the action has moved on, and this answer is stale
             lookup = evidence(arguments=arguments, status=reply.status, reply=excerpt(reply), why=outcome.why)
             _deliver(current, Reading(lookup, tool, reply, outcome), then)
@@ -96,3 +99,9 @@ def tries_again(action: Action, reading: Reading) -> bool:
     lane = action.pins[reading.lookup.tool]["service"]
     keep_waiting(action, waiting_for=action.waiting_for, due_at=min(at, action.expires_at or at), lane=lane)
     return True
+
+
+def pass_check(action: Action) -> None:
+    """One more of the reads that precede sending has found nothing in the way."""
+    passed: dict[str, Any] = {"checks_passed": action.checks_passed + 1, "checked_at": timezone.now(), "lookup_count": 0}
+    keep_waiting(action, **turns.place_in_line(action), **passed)

@@ -7,10 +7,10 @@ from typing import Any, Literal
 from django.utils import timezone
 
 from approvals import access, locks
-from approvals.execution import attempts, before
+from approvals.execution import attempts
 from approvals.execution.clearance import Clearance
 from approvals.execution.outcomes import Outcome, classify
-from approvals.execution.sending import request_for
+from approvals.execution.sending import next_check, request_for
 from approvals.models import Action
 from approvals.moves import keep_waiting
 from approvals.states import Branch, State, Wait
@@ -46,7 +46,7 @@ def claim(requests: Sequence[tuple[Actor, str]]) -> list[Permit | Refusal]:
             if action.waiting_for == Wait.RECHECK:
                 return Permit(action, None)
             if action.state == State.READY and Clearance([action]).clears(action):
-                if before.is_stale(action):
+                if next_check(action):
                     keep_waiting(action, waiting_for=Wait.RECHECK, due_at=timezone.now())
                     return Permit(action, None)
                 if outbound := request_for(action):
@@ -79,6 +79,8 @@ def report(requests: Sequence[tuple[Actor, Report]]) -> list[Action | Refusal]:
 
 def _own(actor: Actor, found: Action | None) -> Action:
     action = access.seen_by(access.agent(actor), found)
+    if action.is_unclaimed:
+        raise Conflict("This wasn't claimed in time, and has gone to a person. Do not run it.", state=action.state)
     if action.version_id is None or action.kind != Kind.AGENT:
         raise Conflict("This is not a tool that the agent runs itself.", state=action.state)
     return action

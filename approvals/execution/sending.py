@@ -1,15 +1,16 @@
 """Starting an attempt: by a worker, by the agent under a permit, or by a person."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from datetime import timedelta
 from functools import partial
 
 from django.utils import timezone
 
 from approvals import tasks, turns
-from approvals.execution import attempts, before, lanes
+from approvals.execution import attempts, before, compensating, lanes
 from approvals.execution.calls import Call, lease_for
 from approvals.execution.clearance import Clearance
-from approvals.execution.settlement import stop
+from approvals.execution.settlement import lose_track, stop
 from approvals.models import Action, Task
 from approvals.moves import keep_waiting
 from approvals.states import State, Wait
@@ -17,8 +18,12 @@ from catalog.connectors import requests
 from catalog.connectors.requests import Outbound
 from catalog.models import Service
 from catalog.spec.services import Kind
+from core import writes
 from core.accounts.models import WORKER
+from core.audit.trail import record
 from core.errors import Invalid
+
+FRESH_FOR = timedelta(seconds=10)
 
 
 def send(actions: Sequence[Action]) -> list[Call]:
@@ -27,10 +32,13 @@ def send(actions: Sequence[Action]) -> list[Call]:
     for action in actions:
         if not clearance.clears(action):
             continue
-        if action.kind == Kind.AGENT and action.waiting_for != Wait.RECHECK:
-            keep_waiting(action, **turns.place_in_line(action))
-        elif before.is_stale(action):
-            calls += before.read_again(action)
+        if action.compensates_id and action.waiting_for == Wait.AGENT:
+            _give_up_on_the_agent(action)
+        elif action.kind == Kind.AGENT and action.waiting_for != Wait.RECHECK:
+            keep_waiting(action, **turns.place_in_line(action))  # its checks are made when the agent comes for it
+        elif check := next_check(action):
+            writes.update(action, waiting_for=Wait.RECHECK)
+            calls += check(action)
         elif action.kind == Kind.MANUAL:
             _hand_to_a_person(action)
         elif action.kind == Kind.AGENT:
@@ -38,6 +46,17 @@ def send(actions: Sequence[Action]) -> list[Call]:
         elif action.service_id and lanes.enter(action, action.service_id):
             calls += _call(action, clearance.services[action.service_id])
     return calls
+
+
+def next_check(action: Action) -> Callable[[Action], list[Call]] | None:
+    """The next of the reads that must come just before sending. They start over once the last has gone stale."""
+    # A resend in doubt must be the same bytes, and its own first attempt may be what changed things.
+    if action.in_doubt or not (action.spec.before or action.compensates_id):
+        return None
+    checks = [*compensating.checks_for(action), *([before.read_again] if action.spec.before else [])]
+    if action.checked_at is None or timezone.now() - action.checked_at > FRESH_FOR:
+        writes.update(action, checks_passed=0)
+    return checks[action.checks_passed] if action.checks_passed < len(checks) else None
 
 
 def request_for(action: Action) -> Outbound | None:
@@ -61,4 +80,14 @@ def _call(action: Action, service: Service) -> list[Call]:
 
 def _hand_to_a_person(action: Action) -> None:
     attempts.start(action, actor=WORKER, waiting_for=Wait.PERSON)
-    tasks.open_task(Task.Kind.MANUAL, "A person carries this tool out.", action=action)
+    why = "The agent didn't take up this compensation." if action.is_unclaimed else "A person carries this tool out."
+    tasks.open_task(Task.Kind.MANUAL, why, action=action)
+
+
+def _give_up_on_the_agent(action: Action) -> None:
+    record("action.unclaimed", action.pk, actor=WORKER)
+    if action.in_doubt:
+        lose_track(action, "The agent never reported on this compensation, or took it up again.", actor=WORKER)
+    else:
+        writes.update(action, is_unclaimed=True)
+        keep_waiting(action, **turns.place_in_line(action))

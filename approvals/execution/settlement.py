@@ -8,8 +8,9 @@ from django.utils import timezone
 from approvals import tasks, turns
 from approvals.execution.outcomes import Outcome, backoff, may_repeat
 from approvals.models import Action, Task
-from approvals.moves import error, keep_waiting, move
-from approvals.states import UNSENT, Branch, State, Wait
+from approvals.moves import change_effect, error, keep_waiting, move
+from approvals.states import UNSENT, Branch, Effect, State, Wait, Waiver
+from catalog.expressions import ExpressionError
 from core import writes
 from core.accounts.models import Actor, User
 from core.audit.trail import record
@@ -40,6 +41,8 @@ def settle(action: Action, outcome: Outcome, *, actor: Actor) -> None:
         case Branch.RETRYABLE | Branch.IN_DOUBT:
             _try_again(action, outcome, actor)
 
+    if action.compensates_id and action.is_settled:
+        _mark_original(action, actor)
     if may_have_task and action.state != State.UNKNOWN:
         answer = ANSWERS.get(outcome.branch, "not_applied")
         tasks.close_for(action, (Task.Kind.UNKNOWN, Task.Kind.MANUAL), answer, by=actor, note=outcome.why)
@@ -83,10 +86,29 @@ def _succeed(action: Action, outcome: Outcome, actor: Actor) -> None:
         tasks.open_task(
             Task.Kind.BROKEN, f"The call went through, but its result broke the contract. {broken}", action=action
         )
-        if action.run:
+        if action.run and not action.compensates_id:
             writes.update(action.run, is_halted=True)
     changes = {"in_doubt": False, "result": outcome.result, "error": problem}
+    changes["compensation"] = _fix_compensation(action, outcome)
     move(action, State.SUCCEEDED, actor=actor, correction=action.is_settled, **changes)
+
+
+def _fix_compensation(action: Action, outcome: Outcome) -> dict[str, Any] | None:
+    wanted = action.spec.compensation
+    if not wanted or action.compensates_id:
+        return None
+    try:
+        return {"arguments": wanted.arguments.mapping(action.scope(result=outcome.result)) if wanted.arguments else {}}
+    except ExpressionError as failure:
+        cause = "its result was lost" if outcome.is_result_lost else failure
+        return {"problem": sentence(f"The arguments for {wanted.tool} can't be worked out: {cause}")}
+
+
+def _mark_original(compensation: Action, actor: Actor) -> None:
+    original = Action.objects.select_for_update(no_key=True).get(pk=compensation.compensates_id)
+    is_done = original.waiver == Waiver.BY_HAND or original.compensations.filter(state=State.SUCCEEDED).exists()
+    if original.state == State.SUCCEEDED and is_done != (original.effect == Effect.COMPENSATED):
+        change_effect(original, Effect.COMPENSATED if is_done else Effect.APPLIED, actor=actor)
 
 
 def _broken_clauses(action: Action, outcome: Outcome, actor: Actor) -> str:

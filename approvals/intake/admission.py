@@ -9,14 +9,15 @@ from django.utils import timezone
 from approvals import turns
 from approvals.decisions import votes
 from approvals.intake import binding, twins
-from approvals.intake.checks import Ruling, check, plain_summary
-from approvals.models import Action
+from approvals.intake.checks import Ruling, asks_for_more, check, plain_summary
+from approvals.models import Action, Run
 from approvals.moves import error, keep_waiting, move
 from approvals.states import State, Wait
 from catalog import listings
 from catalog.listings import Listing
 from core import writes
 from core.accounts.models import Actor, Agent
+from core.errors import Invalid
 from core.wording import suggestion
 
 
@@ -39,12 +40,18 @@ def draft(
     return action
 
 
+def ensure_same_request(earlier: Action | Run, request_hash: str) -> None:
+    if earlier.request_hash != request_hash:
+        message = "This Idempotency-Key was first used for a different request. Use a new key for a new one."
+        raise Invalid(message, field="Idempotency-Key", id=earlier.pk)
+
+
 def rule_on(drafts: Sequence[Action]) -> list[Ruling]:
     """Check drafts in order, each as a possible twin of those before it. Their runs must be locked first."""
     register, rulings = twins.Register(drafts), []
     for action in drafts:
         if action.version_id is None:
-            rulings.append(Ruling(plain_summary(action.tool, action.arguments), _unavailable(action)))
+            rulings.append(Ruling(plain_summary(action.tool, action.arguments), why_unavailable(action)))
             continue
         rulings.append(ruling := check(action, action.spec, has_twin=register.has_twin(action)))
         if not ruling.denial:
@@ -60,23 +67,25 @@ def admit(action: Action, ruling: Ruling, *, actor: Actor) -> None:
 def follow(action: Action, ruling: Ruling, *, actor: Actor) -> None:
     """Do as a ruling says with an action that is new, or whose `before` has just been read."""
     writes.update(action, summary=ruling.summary, requirements=ruling.requirements)
+    if action.compensates_id and asks_for_more(ruling.requirements):
+        writes.update(action, **binding.next_round(action))
     if ruling.denial:
         move(action, State.DENIED, actor=actor, error=ruling.denial)
     elif ruling.awaits_before:
         assert action.spec.before is not None
         lane = action.pins[action.spec.before.tool]["service"]
         move(action, State.PENDING, actor=actor, waiting_for=Wait.BEFORE, due_at=timezone.now(), lane=lane)
-    elif not ruling.requirements:
+    elif not votes.unmet(ruling.requirements, votes.approvers([action])[action.pk] if action.compensates_id else ()):
         votes.release(action, actor=actor)
     elif action.state == State.PENDING:
-        keep_waiting(action, waiting_for=Wait.REVIEWER, due_at=action.expires_at)
+        keep_waiting(action, waiting_for=Wait.REVIEWER, due_at=action.waits_until)
         if action.run_id:
             turns.after_move(action)
     else:
-        move(action, State.PENDING, actor=actor, waiting_for=Wait.REVIEWER, due_at=action.expires_at)
+        move(action, State.PENDING, actor=actor, waiting_for=Wait.REVIEWER, due_at=action.waits_until)
 
 
-def _unavailable(action: Action) -> dict[str, Any]:
+def why_unavailable(action: Action) -> dict[str, Any]:
     agent, tool = action.agent, action.tool
     if not agent.may_call(tool):
         return error("not_allowed", f"The agent {agent.name} is not allowed to call {tool}.", field="tool")

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from approvals.models import Action
+from catalog import listings
 from catalog.listings import Listing
 from catalog.models import Service
 from core import exactjson
@@ -16,7 +17,7 @@ def bind(action: Action, catalog: Mapping[str, Listing]) -> None:
     listing = catalog[action.tool]
     action.version_id, action.service_id = listing.version_id, listing.service_id
     action.destination = listing.destination
-    action.pins = {name: _pin(catalog[name]) for name in listing.spec.named_tools.values()}
+    action.pins = {name: _pin(catalog[name]) for name in listings.relied_on(listing, catalog)}
     action.digest = digest(action)
 
 

@@ -1,5 +1,6 @@
 """Contract and policy, as pure functions. Intake, edits, dry runs and replays all ask `check`."""
 
+from collections.abc import Set
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -18,6 +19,8 @@ BOUNDARY = {
     Undo.IRREVERSIBLE: "It can't be undone.",
     Undo.COMPENSABLE: "It can be compensated for afterwards, but not undone.",
 }
+HIGH_RISK = "The catalog marks it as high risk."
+REVIEW = "The catalog wants a person to read this compensation, and edit it if need be, before it goes."
 TWIN = "The same thing has been asked for before, so this may be a repeat."
 
 
@@ -29,11 +32,12 @@ class Ruling:
     awaits_before: bool = False  # the ruling is provisional until `before` has been read
 
 
-def check(action: Action, tool: ToolSpec, *, has_twin: bool = False) -> Ruling:
+def check(action: Action, tool: ToolSpec, *, has_twin: bool = False, known: Set[str] | None = None) -> Ruling:
+    """If some arguments are still to come, `known` names the others, and only clauses about those are checked."""
     scope = action.scope()
     awaits_before = tool.before is not None and action.before is None
     summary = summarise(tool, action.arguments, scope)
-    if problems := _broken_clauses(action, tool, scope, awaits_before):
+    if problems := _broken_clauses(action, tool, scope, awaits_before, known):
         message = " ".join(problem.message for problem in problems)
         listed = [{"field": problem.field, "message": problem.message} for problem in problems]
         return Ruling(summary, error("broken_contract", message, field=problems[0].field, problems=listed))
@@ -42,13 +46,20 @@ def check(action: Action, tool: ToolSpec, *, has_twin: bool = False) -> Ruling:
 
     needed = [requirement(BOUNDARY[tool.undo])] if tool.beyond_boundary else []
     if tool.risk == Risk.HIGH:
-        needed.append(requirement("The catalog marks it as high risk."))
+        needed.append(requirement(HIGH_RISK))
     needed += required_by_rules(tool, scope)
+    if (original := action.compensates) and original.spec.compensation and original.spec.compensation.review:
+        needed.append(requirement(REVIEW))
     if has_twin:
         needed.append(requirement(TWIN))
     if action.before and "problem" in action.before:
         needed.append(requirement("Lastcall couldn't read what it would change."))
     return Ruling(summary, requirements=needed)
+
+
+def asks_for_more(requirements: list[Requirement]) -> bool:
+    """Whether a compensation needs more than the yes that was given to the action with which it was shown."""
+    return any(needed not in map(requirement, (*BOUNDARY.values(), HIGH_RISK)) for needed in requirements)
 
 
 def required_by_rules(tool: ToolSpec, scope: Scope) -> list[Requirement]:
@@ -80,11 +91,16 @@ def plain_summary(tool: str, arguments: dict[str, Any]) -> str:
     return exactjson.storable(words[:1].upper() + words[1:] + ("" if first is None else f": {first}"))
 
 
-def _broken_clauses(action: Action, tool: ToolSpec, scope: Scope, awaits_before: bool) -> list[Problem]:
-    def can_tell(expression: Expression | None) -> bool:
-        return not (awaits_before and expression and "before" in expression.variables)
+def _broken_clauses(
+    action: Action, tool: ToolSpec, scope: Scope, awaits_before: bool, known: Set[str] | None
+) -> list[Problem]:
+    def can_tell(expression: Expression) -> bool:
+        if awaits_before and "before" in expression.variables:
+            return False
+        return known is None or set() < {path[0] for path in expression.fields_of("args")} <= known
 
-    if tool.input_schema and (problems := tool.input_schema.problems(action.arguments, "arguments")):
+    given = action.arguments if known is None else {name: action.arguments[name] for name in known}
+    if tool.input_schema and (problems := tool.input_schema.problems(given, "arguments", is_partial=known is not None)):
         return problems
     problems = []
     for clause in tool.preconditions:
@@ -97,7 +113,8 @@ def _broken_clauses(action: Action, tool: ToolSpec, scope: Scope, awaits_before:
             message = f"The rule {clause.rule.source} couldn't be checked: {cause or failure}"
         path = next(iter(clause.rule.fields_of("args")), ())
         problems.append(Problem(exactjson.field_name(["arguments", *path]), sentence(message)))
-    if not problems and can_tell(tool.request.add if tool.request else None):
+    add = tool.request.add if tool.request else None
+    if not problems and known is None and (add is None or can_tell(add)):
         try:
             requests.build(tool, action.arguments, scope, action.key)
         except Invalid as refusal:

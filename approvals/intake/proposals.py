@@ -13,12 +13,12 @@ from approvals import access, locks, turns
 from approvals.execution.settlement import lose_track
 from approvals.intake import admission
 from approvals.intake.checks import Ruling
-from approvals.models import Action, Run
+from approvals.models import Action, Run, RunState
 from catalog import listings
 from core import exactjson, writes
 from core.accounts.models import Actor, Agent
 from core.audit.trail import record
-from core.errors import Invalid, NotFound, Refusal, each
+from core.errors import Conflict, Invalid, NotFound, Refusal, each
 from core.sql import lock_names
 
 RUN_ID = re.compile(r"run_[0-9a-f]{26}")
@@ -59,14 +59,14 @@ def propose(requests: Sequence[tuple[Actor, Proposal]]) -> list[Proposed | Refus
         def take(request: tuple[Actor, Proposal]) -> Proposed:
             agent, proposal = access.agent(request[0]), request[1]
             if earlier := known.get((agent.pk, proposal.key)):
-                if earlier.request_hash != proposal.hash:
-                    message = (
-                        "This Idempotency-Key was first used for a different request. Use a new key for a new one."
-                    )
-                    raise Invalid(message, field="Idempotency-Key", id=earlier.pk)
+                admission.ensure_same_request(earlier, proposal.hash)
                 return Proposed(earlier, is_new=False)
             action = _draft(agent, proposal, catalog)
             run = runs.named(agent, proposal.run) if proposal.run else None
+            if run and (run.state != RunState.OPEN or run.is_closed):
+                if not proposal.already_made:
+                    raise Conflict(f"This run is {run.state}, and takes no more actions. Start a new one.", field="run")
+                run = None  # what may have happened is recorded all the same
             known[agent.pk, proposal.key] = action
             drafts.append((action, proposal, run))
             return Proposed(action, is_new=True)
@@ -77,7 +77,7 @@ def propose(requests: Sequence[tuple[Actor, Proposal]]) -> list[Proposed | Refus
     return answers
 
 
-def _already_proposed(requests: list[tuple[Agent, Proposal]]) -> dict[tuple[int, str], Action]:
+def _already_proposed(requests: list[tuple[Agent, Proposal]]) -> dict[tuple[int, str | None], Action]:
     agents, keys = {agent.pk for agent, _ in requests}, {proposal.key for _, proposal in requests}
     found = Action.objects.filter(agent__in=agents, idempotency_key__in=keys)
     return {(action.agent_id, action.idempotency_key): action for action in found}
@@ -121,8 +121,8 @@ class _Runs:
         if wanted:
             lock_names(f"run {agent.pk} {name}" for agent, name in wanted)
             agents, names = {agent.pk for agent, _ in wanted}, {name for _, name in wanted}
-            named = Q(agent__in=agents, name__in=names) & ~Q(name="")
-            for run in locks.runs(Run.objects.filter(named | Q(pk__in=names))).values():
+            found = Run.objects.filter(Q(agent__in=agents, name__in=names) | Q(pk__in=names))
+            for run in locks.runs(found).values():
                 self._found[run.agent_id, run.pk] = self._found[run.agent_id, run.name] = run
 
     def named(self, agent: Agent, name: str) -> Run:

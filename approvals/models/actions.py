@@ -1,4 +1,5 @@
 import secrets
+from datetime import datetime, timedelta
 from functools import partial
 from typing import Any
 
@@ -7,7 +8,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from approvals.models.runs import Run
-from approvals.states import NEW, UNSETTLED, WITHOUT_EFFECT, Effect, State, Wait
+from approvals.states import NEW, UNSETTLED, WITHOUT_EFFECT, Effect, State, Wait, Waiver
 from catalog.expressions import Scope
 from catalog.models import Service, Version, spec_of
 from catalog.spec.services import Kind
@@ -27,7 +28,7 @@ class Action(Due):
     # What the agent asked for.
     id = Code(primary_key=True, default=partial(new_id, "act"))
     agent = models.ForeignKey(Agent, models.PROTECT, related_name="actions", db_index=False)
-    idempotency_key = models.TextField()
+    idempotency_key = models.TextField(null=True)  # none for the steps of a plan, or for compensations
     request_hash = Code(blank=True)
     tool = models.TextField()
     arguments = ExactJSON()
@@ -36,6 +37,7 @@ class Action(Due):
     on_behalf_of = models.TextField(blank=True)
     run = models.ForeignKey(Run, models.PROTECT, null=True, related_name="actions", db_index=False)
     position = models.PositiveIntegerField(null=True)
+    step_name = models.TextField(blank=True)  # in a plan
     created_at = models.DateTimeField(default=timezone.now)
     expires_at = models.DateTimeField(null=True)
 
@@ -59,7 +61,8 @@ class Action(Due):
     lane = models.BigIntegerField(default=0)  # the service that it will call when due, if any
     calling = models.BigIntegerField(null=True)  # the service that it is calling now
     not_before = models.DateTimeField(null=True)
-    checked_at = models.DateTimeField(null=True)  # when the reads that precede sending were last made
+    checks_passed = models.PositiveIntegerField(default=0)  # of the reads that precede sending
+    checked_at = models.DateTimeField(null=True)  # the last of them
     attempt_count = models.PositiveIntegerField(default=0)
     lookup_count = models.PositiveIntegerField(default=0)  # in a row, for the backoff
     sent_at = models.DateTimeField(null=True)  # the first attempt
@@ -70,12 +73,24 @@ class Action(Due):
     result = ExactJSON(null=True)
     error = ExactJSON(null=True)  # {code, message, ...}
     settled_at = models.DateTimeField(null=True)
+    compensation = ExactJSON(null=True)  # {arguments} or {problem}, fixed when it succeeds
+    waiver = models.CharField(max_length=10, choices=Waiver, blank=True)
+
+    # If it is itself a compensation.
+    compensates = models.ForeignKey("self", models.PROTECT, null=True, related_name="compensations", db_index=False)
+    overwrites = models.BooleanField(default=False)  # a person wants the old value back although it has changed since
+    is_unclaimed = models.BooleanField(default=False)  # the agent didn't take it up, so a person carries it out
 
     class Meta:
         constraints = [
             models.UniqueConstraint(fields=["agent", "idempotency_key"], name="one_action_for_a_key"),
             models.UniqueConstraint(
                 fields=["run", "position"], condition=Q(run__isnull=False), name="one_action_in_a_position"
+            ),
+            models.UniqueConstraint(
+                fields=["compensates"],
+                condition=Q(compensates__isnull=False, settled_at=None),
+                name="one_compensation_at_a_time",
             ),
             models.CheckConstraint(
                 condition=~Q(state__in=WITHOUT_EFFECT) | Q(effect=Effect.NONE, in_doubt=False),
@@ -90,6 +105,7 @@ class Action(Due):
             models.Index(fields=["lane", "due_at"], condition=Q(due_at__isnull=False), name="action_due"),
             models.Index(fields=["calling"], condition=Q(calling__isnull=False), name="action_in_flight"),
             models.Index(fields=["twin_key"], condition=Q(twin_key__isnull=False), name="action_twins"),
+            models.Index(fields=["compensates"], condition=Q(compensates__isnull=False), name="action_compensations"),
             models.Index(fields=["agent", "id"], name="action_by_agent"),
             models.Index(fields=["state", "id"], name="action_by_state"),
         ]
@@ -106,7 +122,7 @@ class Action(Due):
 
     @property
     def kind(self) -> Kind:
-        return Kind(self.destination.partition(" ")[0])
+        return Kind.MANUAL if self.is_unclaimed else Kind(self.destination.partition(" ")[0])
 
     @property
     def address(self) -> str:
@@ -119,6 +135,17 @@ class Action(Due):
     @property
     def has_expired(self) -> bool:
         return self.expires_at is not None and self.expires_at <= timezone.now()
+
+    @property
+    def waits_until(self) -> datetime:
+        """When to look again at an action that others have to move. A compensation never expires."""
+        return self.expires_at or timezone.now() + timedelta(days=1)
+
+    @property
+    def returnable_until(self) -> datetime | None:
+        """Its point of no return, if that is a matter of time."""
+        limit = self.spec.point_of_no_return
+        return self.sent_at + limit.after if limit and limit.after and self.sent_at else None
 
     @property
     def is_withheld(self) -> bool:
@@ -150,6 +177,7 @@ class Decision(models.Model):
     digest = Code()
     verdict = models.CharField(max_length=10, choices=Verdict)
     note = models.TextField(blank=True)
+    is_inherited = models.BooleanField(default=False)  # from the action that this one compensates, or from its Undo
     created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:

@@ -36,6 +36,8 @@ class Lookup(models.Model):
     class Purpose(models.TextChoices):
         BEFORE = "before"
         PROBE = "probe"
+        LIMIT = "limit", "Point of no return"
+        CURRENT = "current", "Current value"
 
     action = models.ForeignKey(Action, models.PROTECT, related_name="lookups", db_index=False)
     purpose = models.CharField(max_length=10, choices=Purpose)

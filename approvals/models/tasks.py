@@ -18,6 +18,12 @@ class Task(models.Model):
         MANUAL = "manual", "To do by hand"
         BROKEN = "broken", "Broken result"
         CONTRADICTION = "contradiction", "Contradicting reply"
+        FORWARD = "forward", "Step failed past the point of no return"
+        PIVOT = "pivot", "Can't be fully unwound"
+        STUCK = "stuck", "Stuck compensation"
+        IDLE = "idle", "Idle saga"
+
+    OF_A_RUN = (Kind.FORWARD, Kind.PIVOT, Kind.STUCK, Kind.IDLE)
 
     id = Code(primary_key=True, default=partial(new_id, "task"))
     kind = models.CharField(max_length=16, choices=Kind)

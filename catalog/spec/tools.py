@@ -9,6 +9,7 @@ from pydantic import AfterValidator, Field, StrictBool, model_validator
 
 from catalog.expressions import Expression
 from catalog.spec.values import (
+    APPLIED,
     PROBED,
     PROPOSED,
     Cel,
@@ -94,6 +95,7 @@ class Compensation(Spec):
     tool: Name
     arguments: ResultMap | None = None
     review: StrictBool = False
+    unchanged_when: Annotated[Expression, Cel((*APPLIED, "now"), "bool")] | None = None
 
 
 class Probe(Spec):

@@ -131,8 +131,7 @@ async def cancel_action(exchange: Exchange) -> ActionShape:
 async def claim_permit(exchange: Exchange) -> PermitShape:
     """Take the one-time permit for a tool that the agent runs itself. Run it with the `arguments` given here."""
     permit = await exchange.do(permits.claim, exchange.id)
-    if permit.arguments is None:
-        await _after_lookup(exchange, permit.action)
+    while permit.arguments is None and (await _after_lookup(exchange, permit.action)).waiting_for != Wait.RECHECK:
         permit = await exchange.do(permits.claim, exchange.id)
     action = permit.action
     if permit.arguments is None:

@@ -46,6 +46,40 @@ class ActionBody(Body):
     outcome: Literal["unknown"] | None = Field(None, description="Reports a call that the agent already made itself.")
 
 
+class StepBody(Body):
+    id: Label
+    tool: Annotated[str, Field(min_length=1, max_length=200)]
+    arguments: Arguments = Field(default_factory=dict)
+    adapter: str | None = Field(None, description="A CEL map over `steps.<id>.result`, merged over `arguments`.")
+    reason: Note | None = None
+
+
+class RunBody(Body):
+    steps: Annotated[list[StepBody], Field(min_length=1)] | None = Field(None, description="Up to 200.")
+    dry_run: bool = Field(False, description="Check the plan and say where its point of no return is. Nothing runs.")
+    reason: Note | None = None
+    on_behalf_of: Label | None = None
+    idle_after: Lifetime | None = Field(None, description="When to ask a person about an open saga. 1h by default.")
+
+
+class PlanDecisionBody(Body):
+    verdict: Literal["approve", "reject"]
+    digest: Label = Field(description="The run's digest, which covers each of its steps that awaits a reviewer.")
+    note: Note | None = None
+    may_resubmit: bool = False
+
+
+class AnswerBody(Body):
+    answer: Literal["retry", "skip", "unwind", "by_hand", "accept", "keep", "commit"]
+    note: Note
+    task: Label | None = Field(None, description="The task being answered. It is refused if another has replaced it.")
+
+
+class UndoBody(Body):
+    digest: Label = Field(description="The digest of the preview.")
+    note: Note | None = None
+
+
 class DecisionBody(Body):
     verdict: Literal["approve", "reject"]
     digest: Label = Field(description="The digest of the action as it was shown.")

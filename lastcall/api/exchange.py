@@ -11,19 +11,18 @@ from django.conf import settings
 from pydantic import BaseModel, ValidationError
 from starlette.requests import Request
 
-from approvals.models import Action, Run
 from core import exactjson
 from core.accounts import tokens
 from core.accounts.models import Actor
 from core.errors import Invalid, NotFound, Refusal, TooLarge, Unauthenticated
 from core.wording import sentence, suggestion
-from lastcall.api.waiting import Waiters
+from lastcall.api.waiting import Waiters, Watched
 from lastcall.batching import Batcher
 
 T = TypeVar("T")
 R = TypeVar("R")
 B = TypeVar("B", bound=BaseModel)
-Row = TypeVar("Row", Action, Run)
+Row = TypeVar("Row", bound=Watched)
 
 LONGEST_WAIT = 600
 PREFER_WAIT = re.compile(r'(?:^|,)\s*wait\s*=\s*"?(\d{1,9}(?:\.\d{1,9})?)', re.IGNORECASE)
@@ -78,6 +77,8 @@ class Exchange:
         return answer
 
     async def browse(self, read: Callable[[Actor], R]) -> R:
+        """Like `do`, for a function that has no list form, and away from the hot path."""
+
         def run() -> R:
             if not (holder := tokens.holders([self._token]).get(self._token)):
                 raise Unauthenticated(NO_TOKEN)

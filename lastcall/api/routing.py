@@ -31,6 +31,10 @@ class Broken(Refusal):
     status, code = 500, "internal_error"
 
 
+class NoQuery(BaseModel, extra="forbid"):
+    pass
+
+
 @dataclass(frozen=True, slots=True)
 class Created:
     content: Any
@@ -68,10 +72,12 @@ class Endpoint:
 
     async def _run(self, exchange: Exchange) -> Any:
         try:
-            given = (
-                [await exchange.body(self.body)] if self.body else [exchange.query(self.query)] if self.query else []
+            # A query that the call doesn't take is refused: `?dry_run=1` must never be ignored.
+            query = (
+                exchange.query(self.query or NoQuery) if self.query or exchange.request.scope["query_string"] else None
             )
-            if self.keyed:
+            given = [*([await exchange.body(self.body)] if self.body else []), *([query] if self.query else [])]
+            if self.keyed and not any(getattr(part, "dry_run", False) for part in given):
                 _ = exchange.idempotency_key
         except TooLarge:
             raise

@@ -10,6 +10,7 @@ from approvals.models import Action
 from approvals.states import Effect, State, Wait
 from catalog.listings import Listing
 from core.accounts.models import Actor, Agent
+from sagas import residue
 
 
 class ActionShape(TypedDict):
@@ -24,6 +25,9 @@ class ActionShape(TypedDict):
     message: str
     digest: str | None
     run: str | None
+    step: str | None
+    compensates: str | None
+    residue: str | None
     created_at: datetime
     expires_at: datetime | None
     url: str
@@ -81,6 +85,9 @@ def of_action(action: Action, *, seen_by: Actor, site: str) -> ActionShape:
         "message": messages.for_agent(action),
         "digest": action.digest or None,
         "run": action.run_id,
+        "step": action.step_name or None,
+        "compensates": action.compensates_id,
+        "residue": residue.trace_of(action) or None,
         "created_at": action.created_at,
         "expires_at": action.expires_at,
         "url": f"{site}/actions/{action.pk}/",

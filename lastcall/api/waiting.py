@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import partial
+from typing import Protocol
 
 from django.db import Error as DatabaseError
 
@@ -13,6 +14,15 @@ from core.due import POLL
 from lastcall.batching import Batcher
 
 CHUNK = 500
+
+
+class Watched(Protocol):
+    @property
+    def pk(self) -> str: ...
+
+    @property
+    def step(self) -> str:
+        """What `_steps` would say of it. A poll wakes the request when that differs."""
 
 
 class Waiters:
@@ -36,7 +46,7 @@ class Waiters:
         self.is_closing = True
         self.notify(self._parked)
 
-    async def until_changed(self, row: Action | Run, *, read_at: int, timeout: float) -> None:
+    async def until_changed(self, row: Watched, *, read_at: int, timeout: float) -> None:
         if (self._recent.get(row.pk) or self._older.get(row.pk, 0)) > read_at:
             return
         loop = asyncio.get_running_loop()
@@ -68,7 +78,8 @@ class Waiters:
 def _steps(ids: Sequence[str]) -> list[tuple[str, str]]:
     runs = [pk for pk in ids if pk.startswith("run_")]
     actions = Action.objects.filter(pk__in=ids).values_list("pk", "waiting_for")
-    return [*actions, *Run.objects.filter(pk__in=runs).values_list("pk", "state")]
+    found = Run.objects.filter(pk__in=runs).values_list("pk", "active_at")
+    return [*actions, *((pk, at.isoformat()) for pk, at in found)]
 
 
 def _wake(future: asyncio.Future[None]) -> None:

@@ -8,23 +8,24 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from django.db import InterfaceError, OperationalError
-from django.db.models import OuterRef, QuerySet, Subquery
+from django.db.models import Min, OuterRef, QuerySet, Subquery
 from django.utils import timezone
 
 from approvals import locks
 from approvals.decisions import withdrawals
 from approvals.execution import attempts, before, lanes, sending
 from approvals.execution.calls import Call
-from approvals.models import Action, Lane
+from approvals.models import Action, Lane, Run, RunState
 from approvals.states import UNSENT, Wait
 from catalog.models import Service
 from core import due, writes
 from core.due import Due
 from reconciliation import probes
+from sagas import advancing, answers, unwinding
 
 HANDLERS: dict[tuple[type[Due], str], Callable[[Sequence[Any]], list[Call] | None]] = {
     (Action, Wait.BEFORE): before.read_first,
-    (Action, Wait.REVIEWER): withdrawals.expire,
+    (Action, Wait.REVIEWER): withdrawals.end_wait,
     (Action, Wait.HOLD): sending.send,
     (Action, Wait.TURN): sending.send,
     (Action, Wait.WORKER): sending.send,
@@ -34,9 +35,14 @@ HANDLERS: dict[tuple[type[Due], str], Callable[[Sequence[Any]], list[Call] | Non
     (Action, Wait.REPORT): attempts.lapse,
     (Action, Wait.COMPLETION): probes.probe,
     (Action, Wait.PROBE): probes.probe,
+    (Run, RunState.OPEN): advancing.advance,
+    (Run, RunState.RUNNING): advancing.advance,
+    (Run, RunState.UNWINDING): unwinding.unwind,
+    (Run, RunState.STUCK): answers.resume,
 }
 
 BATCH = 100
+RUNS = -1  # the lane of runs. Lane 0 holds the actions that call no service, and any other is a service's id.
 HELD_ELSEWHERE = timedelta(milliseconds=20)
 AFTER_A_FAULT = timedelta(minutes=1)
 
@@ -61,7 +67,7 @@ def claim_round(room: int) -> Round:
     """Claim from each lane that has work due, starting at most `room` calls."""
     found = Round()
     for lane_id, at in sorted(next_due().items(), key=lambda lane: lane[1]):
-        limit = min(BATCH, room - len(found.calls)) if lane_id else BATCH
+        limit = min(BATCH, room - len(found.calls)) if lane_id > 0 else BATCH
         if at > timezone.now():
             found.look_again(at)
         elif limit > 0:
@@ -80,10 +86,11 @@ def claim_round(room: int) -> Round:
 
 
 def next_due() -> dict[int, datetime]:
-    """When each lane next has work that it may do. Lane 0 is the work that calls no service."""
+    """When each lane next has work that it may do."""
     waiting = Action.objects.filter(due_at__isnull=False).order_by("due_at").values_list("due_at", flat=True)
     by_service = Service.objects.annotate(at=Subquery(waiting.filter(lane=OuterRef("pk"))[:1]))
     rows = [(0, waiting.filter(lane=0).first(), None), *by_service.values_list("pk", "at", "lane__paused_until")]
+    rows.append((RUNS, Run.objects.aggregate(at=Min("due_at"))["at"], None))
     return {lane_id: max(at, paused_until or at) for lane_id, at, paused_until in rows if at}
 
 
@@ -95,12 +102,15 @@ def expire_held_back() -> None:
 
 
 def _claim_lane(lane_id: int, limit: int, found: Round) -> None:
-    rows: list[Action] = []
+    rows: Sequence[Due] = []
     try:
         with writes.writing():
-            lane = lanes.take(lane_id) if lane_id else None
-            allowed = min(limit, lanes.room(lane)) if lane else 0 if lane_id else limit
-            rows = locks.due_actions(Action.objects.filter(lane=lane_id), allowed) if allowed else []
+            lane = lanes.take(lane_id) if lane_id > 0 else None
+            allowed = min(limit, lanes.room(lane)) if lane else 0 if lane_id > 0 else limit
+            if lane_id == RUNS:
+                rows = due.claim(Run.objects.all(), allowed)
+            elif allowed:
+                rows = locks.due_actions(Action.objects.filter(lane=lane_id), allowed)
             calls = _handle(rows)
             if lane:
                 lanes.spend(lane, len(calls))
@@ -109,7 +119,7 @@ def _claim_lane(lane_id: int, limit: int, found: Round) -> None:
     except Exception:
         if not rows:
             raise
-        _isolate(Action.objects.filter(pk=rows[0].pk), lane_id, len(rows), found)
+        _isolate(type(rows[0])._default_manager.filter(pk=rows[0].pk), lane_id, len(rows), found)
         return
     found.calls += calls
     found.claimed += len(rows)

@@ -3,7 +3,7 @@
 from tests.harness import eventually
 
 QUICK = {"first_delay": "20ms", "max_delay": "100ms"}
-MINE = "c.reference == action.key"
+MINE = "has(c.reference) && c.reference == action.key"
 
 
 def keyed(scene, **fields):

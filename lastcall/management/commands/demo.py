@@ -24,15 +24,13 @@ class Command(BaseCommand):
         # Only the `lastcall` command gives the demo its own home, and django-admin would get here without one.
         if User.objects.exists() or Agent.objects.exists():
             raise CommandError("The demo needs an empty home. Start it with `lastcall demo`, which makes one.")
-        # Left to their defaults, these would end the process before its home is removed.
-        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        # Left to its default, this would end the process before its home is removed.
         if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # nohup ignores it
             signal.signal(signal.SIGHUP, lambda *_: signal.raise_signal(signal.SIGTERM))
-        with suppress(KeyboardInterrupt):
-            listener = listen(host, port)
-            show = Show()
-            connection.close()
-            serving.serve(listener, when_ready=show.begin)
+        listener = listen(host, port)
+        show = Show()
+        connection.close()
+        serving.serve(listener, when_ready=show.begin)
 
 
 def listen(host: str, port: int | None) -> socket.socket:

@@ -1,0 +1,61 @@
+"""Making the action that compensates for a step, and deciding whose yes it already has."""
+
+from typing import Any
+
+from approvals import access
+from approvals.decisions import votes
+from approvals.execution.compensating import CHANGED
+from approvals.intake import admission, binding, twins
+from approvals.intake.checks import Ruling, check
+from approvals.models import Action, Decision, Run, Verdict
+from approvals.states import State
+from core import writes
+from core.accounts.models import WORKER, User
+
+
+def draft(step: Action, arguments: dict[str, Any] | None = None) -> tuple[Action, Ruling]:
+    """The compensation that was fixed when the step succeeded, unsaved, and what the catalog makes of it."""
+    wanted = step.spec.compensation
+    assert wanted is not None
+    pin = step.pins[wanted.tool]
+    action = Action(
+        agent_id=step.agent_id,
+        tool=wanted.tool,
+        arguments=step.compensation["arguments"] if arguments is None else arguments,
+        on_behalf_of=step.on_behalf_of,
+        compensates=step,
+        step_name=step.step_name,
+        version_id=pin["version"],
+        service_id=pin["service"],
+        destination=pin["destination"],
+        pins=step.pins,
+    )
+    action.digest = binding.digest(action)
+    action.twin_key = twins.key_for(action, action.arguments)  # it has no twins itself, but a later request may be its
+    return action, check(action, action.spec)
+
+
+def latest(run: Run, step: Action) -> Action | None:
+    """The last compensation tried for a step since this unwinding began."""
+    return step.compensations.filter(run=run, created_at__gte=run.unwound_at).order_by("pk").last()
+
+
+def start(run: Run, step: Action, *, again: Action | None = None, by: User | None = None) -> None:
+    """`again` is an earlier try that had no effect, and `by` the person who asks for another."""
+    action, ruling = draft(step, again.arguments if again else None)
+    action.run = run
+    action.overwrites = bool(again and (again.overwrites or again.error["code"] == CHANGED))
+    inherited = votes.approvers([step])[step.pk]
+    if run.undone_by and run.undone_at and step.settled_at and step.settled_at <= run.undone_at:
+        inherited.add(run.undone_by)
+    if again and again.state == State.REJECTED:  # somebody has said no since
+        inherited = set()
+
+    writes.insert(action)
+    # These votes are void if the compensation's own tool turns out to ask for more.
+    for user in inherited | ({by} if by else set()):
+        if access.may_approve(user, action):
+            vote = Decision(action=action, reviewer=user, digest=action.digest, verdict=Verdict.APPROVE)
+            vote.is_inherited = user != by
+            writes.insert(vote)
+    admission.follow(action, ruling, actor=by or WORKER)

@@ -1,0 +1,100 @@
+"""Checking a whole plan before any of it runs. This writes nothing."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from approvals.intake import admission
+from approvals.intake.checks import check
+from approvals.models import Action
+from catalog import listings
+from catalog.expressions import ExpressionError
+from catalog.listings import Listing
+from core.accounts.models import Agent
+from core.errors import Forbidden, Invalid, Refusal
+from core.wording import sentence, shortened, suggestion
+from sagas import adapters, outlook
+from sagas.outlook import Outlook
+
+MAX_STEPS = 200
+STEP_ID = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_-]{0,63}")
+
+
+@dataclass(frozen=True, slots=True)
+class PlannedStep:
+    id: str
+    tool: str
+    arguments: dict[str, Any]
+    adapter: str = ""
+    reason: str = ""
+
+
+@dataclass(frozen=True)
+class CheckedPlan:
+    steps: list[PlannedStep]
+    catalog: Mapping[str, Listing]
+    outlook: Outlook
+
+
+class _Fault(Exception):
+    def __init__(self, field: str, message: str, refusal: type[Refusal] = Invalid) -> None:
+        self.field, self.message, self.refusal = field, message, refusal
+
+
+def examine(agent: Agent, steps: Sequence[PlannedStep]) -> CheckedPlan:
+    """Raises a refusal that names the first step at fault."""
+    if len(steps) > MAX_STEPS:
+        fault = _Fault("id", f"A plan can have at most {MAX_STEPS} steps, and this one has {len(steps):,}.")
+        raise _refusal(fault, MAX_STEPS, steps[MAX_STEPS])
+    catalog = listings.with_named_tools(step.tool for step in steps)
+    checked: dict[str, PlannedStep] = {}
+    for index, step in enumerate(steps):
+        try:
+            if not STEP_ID.fullmatch(step.id):
+                raise _Fault("id", "An id is 1 to 64 letters, digits, _ and -.")
+            if step.id in checked:
+                raise _Fault("id", "An earlier step has the same id.")
+            step = _with_adapter_checked(step, list(checked), [later.id for later in steps[index:]])
+            _check_contract(admission.draft(agent, step.tool, step.arguments, catalog), step.adapter)
+        except _Fault as fault:
+            raise _refusal(fault, index, step) from None
+        checked[step.id] = step
+    sketch = outlook.of([(step.id, catalog[step.tool].spec) for step in steps])
+    return CheckedPlan(list(checked.values()), catalog, sketch)
+
+
+def _refusal(fault: _Fault, index: int, step: PlannedStep) -> Refusal:
+    name = shortened(step.id, 64)
+    message = f"Step {name}: {sentence(fault.message)} Nothing has run."
+    return fault.refusal(message, field=f"steps[{index}].{fault.field}", step=name)
+
+
+def _with_adapter_checked(step: PlannedStep, earlier: list[str], later: list[str]) -> PlannedStep:
+    if not step.adapter:
+        return step
+    try:
+        adapters.read(step.adapter)
+        if not (wanted := adapters.references(step.adapter)):  # so its arguments are known already
+            return replace(step, arguments=adapters.apply(step.adapter, step.arguments, {}), adapter="")
+    except ExpressionError as error:
+        raise _Fault("adapter", f"Its adapter can't be used: {error}") from None
+    for name in wanted:
+        if name in later:
+            raise _Fault("adapter", f"Its adapter reads step {name}, which won't have run by then.")
+        if name not in earlier:
+            raise _Fault(
+                "adapter", f"Its adapter reads step {name}, which isn't in the plan.{suggestion(name, earlier)}"
+            )
+    for path in adapters.read(step.adapter).fields_of("steps"):
+        if path[1:2] not in ((), ("result",), ("arguments",)):
+            raise _Fault("adapter", f"A step has a `result` and `arguments`, but no `{path[1]}`.")
+    return step
+
+
+def _check_contract(draft: Action, adapter: str) -> None:
+    if draft.version_id is None:
+        raise _Fault("tool", admission.why_unavailable(draft)["message"], Forbidden)
+    known = {name for name in draft.arguments if not adapters.may_set(adapter, name)} if adapter else None
+    if denial := check(draft, draft.spec, known=known).denial:
+        raise _Fault(denial["field"], denial["message"])

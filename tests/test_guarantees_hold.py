@@ -1,0 +1,278 @@
+"""G1 to G6 and G9 over random histories. The real rules and database run; time, workers and the wire are played."""
+
+import itertools
+import random
+from collections import Counter
+from datetime import UTC, datetime, timedelta
+
+import pytest
+import time_machine
+from django.db import transaction
+from hypothesis import HealthCheck, Phase, settings
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule, run_state_machine_as_test
+
+from approvals.decisions.verdicts import Vote, decide
+from approvals.decisions.withdrawals import cancel
+from approvals.execution.calls import record_replies
+from approvals.intake.proposals import Proposal, propose
+from approvals.models import Action, Run, Task, Verdict
+from catalog import publishing
+from catalog.connectors.replies import Delivery, Reply
+from core import exactjson
+from core.accounts import agents, people
+from core.accounts.models import OPERATOR
+from core.audit.models import Event
+from core.errors import Refusal
+from lastcall.worker.claims import claim_round
+from reconciliation.resolutions import Resolution, resolve
+from sagas import answers, opening
+
+SETTLES_WITHIN = timedelta(seconds=20)
+ANSWERS = {
+    "plain": {},
+    "keyed": {"repeat": "with_key", "key": {"header": "Key", "kept_for": "3650d"}},
+    "probed": {
+        "reconcile": {
+            "probe": {"tool": "look", "arguments": '{"key": action.key}'},
+            "applied_when": "probe.found",
+            "absent_when": "!probe.found",
+            "settles_within": "20s",
+        }
+    },
+}
+
+
+def tools():
+    yield {"name": "look", "undo": "read_only", "request": {"method": "GET", "path": "/{key}"}}
+    for name, fields in ANSWERS.items():
+        write = {"request": {"method": "POST", "path": "/", "add": '{"key": action.key}'}, "timeout": "5s"} | fields
+        compensation = {"tool": f"un{name}", "arguments": '{"undoes": action.key}'}
+        yield {"name": name, "undo": "compensable", "compensation": compensation, "retry": {"max_attempts": 3}} | write
+        yield {"name": f"un{name}", "retry": {"max_attempts": 3}} | write
+
+
+def answer(status, result=None):
+    return Reply(Delivery.ANSWERED, status=status, result=result, is_error=status >= 300)
+
+
+# What the destination does with a write, and what the worker hears.
+FATES = {
+    "fine": ("applied", answer(200)),
+    "refused": (None, answer(402)),
+    "busy": (None, answer(429)),
+    "unreachable": (None, Reply(Delivery.UNSENT, "No connection.")),
+    "lost on the way": (None, Reply(Delivery.UNANSWERED, "No reply.")),
+    "reply lost": ("applied", Reply(Delivery.UNANSWERED, "No reply.")),
+    "error after": ("applied", answer(500)),
+    "late commit": ("late", Reply(Delivery.UNANSWERED, "No reply.")),
+}
+SOME = st.integers(0, 1000)
+SEEN = Counter()
+
+
+def pick(rows, index):
+    rows = list(rows)
+    return rows[index % len(rows)] if rows else None
+
+
+class World(RuleBasedStateMachine):
+    def __init__(self, agent, reviewer, clock):
+        super().__init__()
+        self.agent, self.reviewer, self.clock = agent, reviewer, clock
+        self.savepoint = transaction.savepoint()
+        random.seed(0)
+        self.numbers = itertools.count()
+        self.ledger = []  # the bodies that took effect
+        self.landing = []  # (by when, body, is keyed): requests still on their way
+        self.held = []  # calls that a worker has claimed and not yet made
+        self.acknowledged = {}  # action id: arguments
+        self.approved = {}  # key: arguments
+
+    def teardown(self):
+        try:
+            self.settle_everything()
+        finally:
+            transaction.savepoint_rollback(self.savepoint)
+
+    # Agents and people
+
+    @rule()
+    def open_a_saga(self):
+        opening.open_saga(self.agent, opening.Opening(f"saga-{next(self.numbers)}"))
+
+    @rule(tool=st.sampled_from(list(ANSWERS)), saga=st.none() | SOME, at_once=st.booleans())
+    def propose(self, tool, saga, at_once):
+        run = None if saga is None else pick(Run.objects.order_by("pk"), saga)
+        number = next(self.numbers)
+        [got] = propose([(self.agent, Proposal(f"key-{number}", tool, {"n": number}, run=run.pk if run else ""))])
+        if not isinstance(got, Refusal):
+            self.acknowledged[got.action.pk] = {"n": number}
+            if at_once:
+                self.vote(got.action, Verdict.APPROVE)
+
+    @rule(names=st.lists(st.sampled_from(list(ANSWERS)), min_size=2, max_size=3), done=st.integers(1, 3))
+    def get_some_way_into_a_saga(self, names, done):
+        self.open_a_saga()
+        for name in names:
+            self.propose(name, -1, at_once=True)
+        for _ in range(done):
+            self.work(["fine"])
+
+    @rule(index=SOME, verdict=st.sampled_from(Verdict), edit=st.booleans())
+    def decide(self, index, verdict, edit):
+        if action := pick(Action.objects.filter(state="pending", compensates=None).order_by("pk"), index):
+            shown = action.digest
+            self.vote(action, verdict, {"n": next(self.numbers)} if edit and verdict == Verdict.APPROVE else None)
+            if edit:  # a colleague's stale tab
+                decide([(self.reviewer, Vote(action.pk, Verdict.APPROVE, shown))])
+
+    def vote(self, action, verdict, arguments=None):
+        [got] = decide([(self.reviewer, Vote(action.pk, verdict, action.digest, arguments=arguments))])
+        if verdict == Verdict.APPROVE and not isinstance(got, Refusal):
+            self.approved[action.key] = self.acknowledged[action.pk] = arguments or action.arguments
+
+    @rule(index=SOME)
+    def cancel(self, index):
+        if action := pick(self.acknowledged, index):
+            cancel([(self.agent, action)])
+
+    @rule(index=SOME, end=st.sampled_from([opening.abort, opening.abort, opening.commit]))
+    def end_a_saga(self, index, end):
+        if run := pick(Run.objects.filter(state__in=["open", "running"]).order_by("pk"), index):
+            end(self.agent, run.pk)
+
+    @rule(again=st.booleans())
+    def answer_tasks_truthfully(self, again):
+        busy = {call.action_id for call in self.held}
+        for task in Task.objects.filter(closed_at=None, kind="unknown").exclude(action__in=busy).order_by("pk"):
+            action = task.action
+            if not any(body["key"] == action.key for _, body, _ in self.landing):
+                happened = action.key in self.applied()
+                again = again and not happened and not action.is_withdrawn
+                finding = "applied" if happened else "not_applied"
+                [got] = resolve([(self.reviewer, Resolution(action.pk, finding, "I looked.", send_again=again))])
+                assert not isinstance(got, Refusal)
+        for task in Task.objects.filter(closed_at=None, kind__in=["stuck", "idle"]).order_by("pk"):
+            choice = answers.Answer.RETRY if task.kind == "stuck" else answers.Answer.UNWIND
+            answers.answer(task.run_id, choice, note="Try again.", by=self.reviewer)
+
+    # Workers, the wire and time
+
+    @rule()
+    def claim(self):
+        while (found := claim_round(100)).claimed:
+            self.held += found.calls
+
+    @precondition(lambda self: self.held)
+    @rule(index=SOME, fate=st.sampled_from(list(FATES)), dies=st.booleans())
+    def make_a_call(self, index, fate, dies):
+        call = self.held.pop(index % len(self.held))
+        if call.is_lookup:
+            found = answer(200, {"found": call.request.target[1:] in self.applied()})
+            reply = answer(503) if fate == "busy" else found
+        else:
+            effect, reply = FATES[fate]
+            request = (exactjson.loads(call.request.body), "Key" in call.request.headers)
+            if effect == "applied":
+                self.apply(*request)
+            elif effect == "late":
+                self.landing.append((datetime.now(UTC) + SETTLES_WITHIN, *request))
+        if not dies:
+            record_replies([(call, reply)])
+
+    @rule(fates=st.lists(st.sampled_from(list(FATES)), min_size=1, max_size=3))
+    def work(self, fates):
+        for fate in fates:
+            self.claim()
+            for _ in range(len(self.held)):
+                self.make_a_call(0, fate, dies=False)
+
+    @rule()
+    def kill_the_workers(self):
+        self.held.clear()
+
+    @rule(seconds=st.sampled_from([2, 10, 19, 40, 100_000]))
+    def wait(self, seconds):
+        """Workers that hold calls are frozen meanwhile. Late requests land at the last moment that they can."""
+        self.clock.shift(seconds)
+        now = datetime.now(UTC) + timedelta(milliseconds=500)
+        for late in [late for late in self.landing if late[0] <= now]:
+            self.landing.remove(late)
+            self.apply(*late[1:])
+
+    def apply(self, body, is_keyed):
+        if not (is_keyed and body["key"] in self.applied()):
+            self.ledger.append(body)
+
+    def applied(self):
+        return [body["key"] for body in self.ledger]
+
+    # What must always hold
+
+    @invariant()
+    def only_what_was_approved_happens_and_only_once(self):
+        assert len(set(self.applied())) == len(self.ledger)
+        for body in self.ledger:
+            if "undoes" not in body:
+                assert body == self.approved[body["key"]] | {"key": body["key"]}
+
+    @invariant()
+    def what_is_reported_is_true_and_nothing_is_lost_or_left_without_an_owner(self):
+        actions, applied = Action.objects.in_bulk(), self.applied()
+        asked = list(Task.objects.filter(closed_at=None).values_list("action", "run"))
+        assert {pk: actions[pk].arguments for pk in self.acknowledged} == self.acknowledged
+        for action in actions.values():
+            if action.effect == "none":
+                assert action.key not in applied + [body["key"] for _, body, is_keyed in self.landing]
+            elif action.effect != "unknown":
+                assert action.key in applied
+            assert action.is_settled or action.due_at or (action.pk, action.run_id) in asked
+        for run in Run.objects.exclude(state__in=["committed", "compensated"]):
+            assert run.due_at or run.pk in [run_id for _, run_id in asked]
+
+    @invariant()
+    def unwinding_compensates_what_took_effect_once_each_and_newest_first(self):
+        runs = dict(Action.objects.filter(position__isnull=False).values_list("key", "run"))
+        for run in Run.objects.all():
+            done = [body["key"] for body in self.ledger if runs.get(body["key"]) == run.pk]
+            undone = [body["undoes"] for body in self.ledger if runs.get(body.get("undoes")) == run.pk]
+            assert undone == done[::-1][: len(undone)]
+            if run.state == "compensated":
+                assert len(undone) == len(done)
+            elif run.state == "committed":
+                assert (len(done), undone) == (run.size, [])
+
+    def settle_everything(self):
+        """Left alone with a sound destination and people who answer, all of it comes to an end."""
+        for _ in range(40):
+            unfinished = Run.objects.exclude(state__in=["committed", "compensated"])
+            if not (unfinished.exists() or Action.objects.filter(settled_at=None).exists()):
+                break
+            self.work(["fine"] * 3)
+            self.answer_tasks_truthfully(again=False)
+            self.wait(100_000)
+        else:
+            raise AssertionError("Something never settled.")
+        self.only_what_was_approved_happens_and_only_once()
+        self.what_is_reported_is_true_and_nothing_is_lost_or_left_without_an_owner()
+        self.unwinding_compensates_what_took_effect_once_each_and_newest_first()
+        SEEN.update(Event.objects.values_list("kind", flat=True))
+
+
+@pytest.mark.django_db
+def test_the_guarantees_hold_whatever_the_order_of_events(caplog):
+    service = {"name": "s", "url": "http://127.0.0.1:9"}  # never called
+    catalog = {"services": [service], "tools": [tool | {"service": "s"} for tool in tools()]}
+    publishing.publish(publishing.plan(catalog), by=OPERATOR)
+    agent, reviewer = agents.add("a", tools=["*"], by=OPERATOR), people.add("r", roles=["reviewer"], by=OPERATOR)
+    options = {"derandomize": True, "database": None, "deadline": None, "suppress_health_check": list(HealthCheck)}
+
+    with time_machine.travel(datetime(2030, 1, 1, tzinfo=UTC)) as clock:
+        run_state_machine_as_test(
+            lambda: World(agent, reviewer, clock),
+            settings=settings(max_examples=25, stateful_step_count=30, phases=[Phase.generate], **options),
+        )
+
+    assert [record.getMessage() for record in caplog.records if record.levelname == "ERROR"] == []
+    assert {"action.unknown", "action.compensated", "action.failed", "run.compensated"} <= SEEN.keys()
