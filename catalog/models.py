@@ -29,6 +29,7 @@ class Tool(models.Model):
     name = models.CharField(max_length=128, unique=True)
     current = models.OneToOneField("Version", models.PROTECT, null=True, related_name="+")
     is_retired = models.BooleanField(default=False)
+    upstream = ExactJSON(null=True)  # what its source said when it was last imported
 
     @property
     def ref(self) -> str:
@@ -59,6 +60,20 @@ class Version(models.Model):
     @property
     def spec(self) -> ToolSpec:
         return spec_of(self.pk)
+
+
+class Draft(models.Model):
+    """A tool's next version while it is being written. It need not be valid, and no agent can call it."""
+
+    tool = models.OneToOneField(Tool, models.CASCADE, primary_key=True, related_name="draft")
+    service = models.ForeignKey(Service, models.PROTECT, related_name="drafts")
+    source = ExactJSON()
+    based_on = models.ForeignKey(Version, models.PROTECT, null=True, related_name="+", db_index=False)
+    revision = Code()  # new on every save, so that a stale form can be told
+    suggestions = ExactJSON(default=list)  # [{changes, why}]: nothing here counts until a maintainer confirms it
+    upstream_changes = ExactJSON(default=list)  # [{key, old, new, kept}]: from the last re-import
+    saved_by = models.TextField()
+    saved_at = models.DateTimeField(default=timezone.now)
 
 
 @lru_cache(maxsize=10_000)

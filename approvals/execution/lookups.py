@@ -103,5 +103,9 @@ def tries_again(action: Action, reading: Reading) -> bool:
 
 def pass_check(action: Action) -> None:
     """One more of the reads that precede sending has found nothing in the way."""
-    passed: dict[str, Any] = {"checks_passed": action.checks_passed + 1, "checked_at": timezone.now(), "lookup_count": 0}
+    passed: dict[str, Any] = {
+        "checks_passed": action.checks_passed + 1,
+        "checked_at": timezone.now(),
+        "lookup_count": 0,
+    }
     keep_waiting(action, **turns.place_in_line(action), **passed)
