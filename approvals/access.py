@@ -5,6 +5,8 @@ from django.db.models import Q, QuerySet
 from approvals.decisions import votes
 from approvals.models import Action, Run, Task
 from core.accounts.models import Actor, Agent, Role, User
+from core.accounts.roles import agent as agent
+from core.accounts.roles import person as person
 from core.errors import Forbidden, NotFound
 
 
@@ -35,20 +37,6 @@ def seen_by(actor: Actor, action: Action | None) -> Action:
     if action is None or (isinstance(actor, Agent) and action.agent_id != actor.pk):
         raise NotFound("There is no such action.")
     return action
-
-
-def agent(actor: Actor) -> Agent:
-    if not isinstance(actor, Agent):
-        raise Forbidden("Only an agent can do this, and this is a person's token.")
-    return actor
-
-
-def person(actor: Actor, role: Role | None = None) -> User:
-    if not isinstance(actor, User) or not actor.is_active:
-        raise Forbidden("Only a person can do this, and never with an agent's token.")
-    if role and role not in actor.roles:
-        raise Forbidden(f"This needs the {role} role, which {actor.name} doesn't have.")
-    return actor
 
 
 def reviewer(actor: Actor) -> User:

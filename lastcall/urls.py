@@ -8,6 +8,9 @@ urlpatterns = [
     path("", include("core.accounts.urls")),
     path("", include("approvals.pages.urls")),
     path("desk/", include("reconciliation.pages.urls")),
+    path("", include("sagas.pages.urls")),
+    path("catalog/import/", include("catalog.importers.urls")),
+    path("catalog/", include("catalog.pages.urls")),
 ]
 
 handler400 = problems.bad_request
