@@ -54,8 +54,9 @@ class Application:
 
     async def _page(self, scope: Scope, receive: Receive, send: Send) -> None:
         """Django spools a whole body to disk before it looks at its size, so the limit is kept here."""
-        left = settings.LASTCALL_MAX_REQUEST
-        refusal = PlainTextResponse("The request is larger than 1 MB.\n", 413)
+        is_import = scope["path"].startswith("/catalog/import/")
+        left = settings.LASTCALL_MAX_IMPORT if is_import else settings.LASTCALL_MAX_REQUEST
+        refusal = PlainTextResponse(f"The request is larger than {20 if is_import else 1} MB.\n", 413)
 
         async def within_limit() -> Message:
             nonlocal left

@@ -3,10 +3,11 @@
 import os
 from datetime import timedelta
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 from urllib.parse import urlsplit
 
 import dj_database_url
+import msgspec
 from django.core.exceptions import ImproperlyConfigured
 
 from lastcall import home
@@ -19,6 +20,7 @@ LASTCALL_PUBLIC_URL = os.environ.get("LASTCALL_URL", "").rstrip("/")
 LASTCALL_URL = LASTCALL_PUBLIC_URL or home.address(LASTCALL_HOME)
 LASTCALL_LEASE_MARGIN = timedelta(seconds=float(os.environ.get("LASTCALL_LEASE_MARGIN") or 30))
 LASTCALL_MAX_REQUEST = 1024 * 1024
+LASTCALL_MAX_IMPORT = 21 * 1024 * 1024  # a 20 MB file, and the form around it
 REDIS_URL = os.environ.get("REDIS_URL", "")
 
 _url = urlsplit(LASTCALL_URL)
@@ -26,6 +28,15 @@ if _url.scheme not in ("http", "https") or not _url.hostname or _url.path:
     raise ImproperlyConfigured(f"LASTCALL_URL must look like https://lastcall.example.com, not {LASTCALL_URL}")
 if timedelta(0) >= LASTCALL_LEASE_MARGIN:
     raise ImproperlyConfigured("LASTCALL_LEASE_MARGIN must be a positive number of seconds.")
+
+try:
+    LASTCALL_MCP_COMMANDS = msgspec.json.decode(
+        os.environ.get("LASTCALL_MCP_COMMANDS") or "{}",
+        type=dict[str, Annotated[list[str], msgspec.Meta(min_length=1)]],
+    )
+except msgspec.DecodeError as _error:
+    _example = '{"files": ["mcp-server-filesystem", "/srv/files"]}'
+    raise ImproperlyConfigured(f"LASTCALL_MCP_COMMANDS must look like {_example}: {_error}") from None
 
 _database: dict[str, Any]
 if _database_url := os.environ.get("DATABASE_URL"):
@@ -64,7 +75,8 @@ ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]", f"[{_url.hostname}]" if ":" 
 CSRF_TRUSTED_ORIGINS = [LASTCALL_URL]
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = _url.scheme == "https"
 SESSION_COOKIE_NAME, CSRF_COOKIE_NAME = "lastcall_session", "lastcall_csrf"
-DATA_UPLOAD_MAX_MEMORY_SIZE = LASTCALL_MAX_REQUEST
+DATA_UPLOAD_MAX_MEMORY_SIZE = LASTCALL_MAX_IMPORT  # lastcall.asgi holds every other page to LASTCALL_MAX_REQUEST
+DATA_UPLOAD_MAX_NUMBER_FIELDS = 11_000  # a box or two for each of 5,000 tools
 
 INSTALLED_APPS = [
     "lastcall",
