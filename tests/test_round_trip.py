@@ -58,6 +58,15 @@ def test_a_killed_worker_is_replaced(private_stack, private_scene):
     assert private_scene.outcome(private_scene.tool("charge"))["state"] == "succeeded"
 
 
+def test_a_reviewer_signs_in_and_sees_the_request(scene, browser):
+    action = scene.agent.propose(scene.tool("charge"), {"customer": "Ada Lovelace"})
+
+    page = browser.page(scene.stack, scene.reviewer)
+    page.goto(action["url"])
+
+    page.get_by_text("Ada Lovelace").first.wait_for()
+
+
 @pytest.mark.django_db
 def test_the_in_process_database_is_empty_and_of_the_kind_asked_for(pytestconfig):
     assert connection.vendor == pytestconfig.getoption("database")
