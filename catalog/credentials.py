@@ -1,12 +1,16 @@
 """A service's credentials: encrypted as they come in, and opened only to make a call."""
 
+import operator
 import os
+from collections.abc import Iterator
+from functools import reduce
 from typing import Any
 
 from cryptography.fernet import InvalidToken
 
 from catalog.models import Service
-from catalog.spec.services import Secret, ServiceSpec
+from catalog.spec.auth import Auth, Basic, OAuth, Secret
+from catalog.spec.services import ServiceSpec
 from core import encryption
 
 
@@ -14,19 +18,24 @@ class Unavailable(Exception):
     """A credential can't be had. The message names it and never holds it."""
 
 
-def _places(spec: ServiceSpec) -> dict[tuple[str, str], Secret]:
-    return {("headers", name): secret for name, secret in spec.headers.items()}
+def places(part: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], Secret]]:
+    """Every credential in a service's spec, with the keys that lead to it."""
+    if isinstance(part, Secret):
+        yield path, part
+    elif isinstance(part, ServiceSpec | Auth | Basic | OAuth | dict):
+        for key, member in dict(part).items():
+            yield from places(member, (*path, key))
 
 
 def sealed(spec: ServiceSpec, earlier: Service | None) -> tuple[dict[str, Any], dict[str, str]]:
     """The service as it can be stored and exported, and its literal credentials, encrypted."""
     source, secrets = spec.written(), {}
     # Otherwise whoever may edit an address could have the stored credentials sent to their own.
-    kept = earlier.secrets if earlier and earlier.destination == spec.destination else {}
-    for (part, name), secret in _places(spec).items():
+    kept = earlier.secrets if earlier and earlier.spec.recipients == spec.recipients else {}
+    for path, secret in places(spec):
         if secret.env:
             continue
-        place = f"{part}.{name}"
+        place = ".".join(path)
         if secret.value is not None:
             unchanged = place in kept and _opened(kept[place]) == secret.value
             secrets[place] = kept[place] if unchanged else encryption.encrypt(secret.value)
@@ -34,14 +43,14 @@ def sealed(spec: ServiceSpec, earlier: Service | None) -> tuple[dict[str, Any], 
             secrets[place] = kept[place]
         else:
             raise Unavailable(f"No value is stored for {place} at this address. Give the value again.")
-        source[part][name] = {"stored": True}
+        reduce(operator.getitem, path[:-1], source)[path[-1]] = {"stored": True}
     return source, secrets
 
 
 def reveal(service: Service, part: str) -> dict[str, str]:
     """The credentials under one key of a service, by name."""
-    places = _places(service.spec).items()
-    return {name: _value(service, f"{part}.{name}", secret) for (under, name), secret in places if under == part}
+    found = places(getattr(service.spec, part), (part,))
+    return {path[-1]: _value(service, ".".join(path), secret) for path, secret in found}
 
 
 def _value(service: Service, place: str, secret: Secret) -> str:

@@ -1,19 +1,18 @@
 """Whether a tool's answers can work: with each other, with its service, and with the tools that it names."""
 
 from collections.abc import Iterator, Mapping
-from datetime import timedelta
 
+from catalog.connectors import fit
 from catalog.schemas import Problem
 from catalog.spec.services import Kind
 from catalog.spec.tools import Repeat, ToolSpec, Undo
 from core.wording import suggestion
 
-LONGEST_CALL = timedelta(minutes=15)
 WRITES_ONLY = ("before", "point_of_no_return", "compensation", "reconcile", "identity", "repeat_window", "hold", "key")
 
 
 def problems(tool: ToolSpec, catalog: Mapping[str, tuple[ToolSpec, Kind]]) -> Iterator[Problem]:
-    yield from _against_service(tool, catalog[tool.name][1])
+    yield from fit.against_kind(tool, catalog[tool.name][1])
     yield from _among_answers(tool) if tool.writes else _of_a_read(tool)
     for key, name in tool.named_tools.items():
         if name not in catalog:
@@ -27,17 +26,6 @@ def problems(tool: ToolSpec, catalog: Mapping[str, tuple[ToolSpec, Kind]]) -> It
             yield Problem(f"{key}.tool", f"{name} writes. A probe or a `before` tool must be read_only.")
         elif not kind.is_called:
             yield Problem(f"{key}.tool", f"Lastcall must be able to call {name} itself, but its service is {kind}.")
-
-
-def _against_service(tool: ToolSpec, kind: Kind) -> Iterator[Problem]:
-    if kind == Kind.HTTP and not tool.request:
-        yield Problem("request", "A tool of an HTTP service needs a request, such as {method: POST, path: /refunds}.")
-    if kind != Kind.HTTP and tool.request:
-        yield Problem("request", f"Only a tool of an HTTP service has a request, and {tool.service} is {kind}.")
-    if kind != Kind.HTTP and tool.key and tool.key.header:
-        yield Problem("key.header", f"{tool.service} takes no headers, so put the key in an `argument`.")
-    if kind.is_called and tool.timeout > LONGEST_CALL:
-        yield Problem("timeout", "A call can take at most 15m. For slower work, use `outcomes.pending_when`.")
 
 
 def _of_a_read(tool: ToolSpec) -> Iterator[Problem]:

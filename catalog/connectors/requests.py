@@ -7,7 +7,8 @@ from typing import Any
 from urllib.parse import quote, urlencode
 
 from catalog.expressions import ExpressionError, Scope
-from catalog.spec.tools import PLACEHOLDER, Request, ToolSpec
+from catalog.spec.shapes import PLACEHOLDER, Request
+from catalog.spec.tools import ToolSpec
 from core import exactjson
 from core.errors import Invalid
 

@@ -2,17 +2,22 @@
 
 from datetime import timedelta
 from enum import StrEnum
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
-from yarl import URL
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
+from catalog.spec.auth import Address, Auth, Credential, Variable
+from catalog.spec.shapes import FRAMING, FieldName, folded
 from catalog.spec.tools import Encoding, Key, Outcomes, Retry, ToolSpec
 from catalog.spec.values import Count, Duration, HeaderName, Lower, Name, Spec
+
+OVER_HTTP = {"url", "auth", "headers", "query"}
+OVER_STDIO = {"command", "env"}
 
 
 class Kind(StrEnum):
     HTTP = "http"
+    MCP = "mcp"
     AGENT = "agent"
     MANUAL = "manual"
 
@@ -20,38 +25,6 @@ class Kind(StrEnum):
     def is_called(self) -> bool:
         """Whether Lastcall itself calls the destination."""
         return self not in (Kind.AGENT, Kind.MANUAL)
-
-
-def _address(text: str) -> str:
-    url = URL(text.strip())
-    if url.scheme not in ("http", "https") or not url.host or " " in url.host:
-        raise ValueError("An address starts with http:// or https://, followed by a host.")
-    if url.user or url.password or url.query_string or url.fragment:
-        raise ValueError("An address can't hold a password, a query or a #. Credentials go in `headers`.")
-    return str(url).rstrip("/")
-
-
-class Secret(Spec):
-    """Where a credential comes from. `stored` keeps the one that Lastcall has, and is what an export says."""
-
-    env: Annotated[str, Field(pattern=r"^LASTCALL_SECRET_[A-Za-z0-9_]+$")] | None = None
-    value: Annotated[str, Field(pattern=r"^[^\x00-\x1f\x7f]*$")] | None = None
-    stored: Literal[True] | None = None
-
-    @model_validator(mode="after")
-    def _one_source(self) -> Self:
-        if len(self.model_fields_set) != 1:
-            raise ValueError("Give the text itself, or {env: LASTCALL_SECRET_NAME}.")
-        return self
-
-
-def _credential(given: Any) -> Any:
-    if isinstance(given, bool | int | float):
-        raise ValueError("A header's value is text. In YAML, put it in quotes.")
-    return given if isinstance(given, dict) else {"value": given}
-
-
-Credential = Annotated[Secret, BeforeValidator(_credential)]
 
 
 class Defaults(Spec):
@@ -73,25 +46,57 @@ class Limits(Spec):
 class ServiceSpec(Spec):
     name: Name
     kind: Annotated[Kind, Lower] = Kind.HTTP
-    url: Annotated[str, AfterValidator(_address)] = ""
+    url: Address = ""
+    command: Name | None = None
+    auth: Auth | None = None
     headers: dict[HeaderName, Credential] = Field(default_factory=dict)
+    query: dict[FieldName, Credential] = Field(default_factory=dict)
+    env: dict[Variable, Credential] = Field(default_factory=dict)
     defaults: Defaults = Defaults()
     limits: Limits = Limits()
 
+    @field_validator("url")
+    @classmethod
+    def _tidy(cls, url: str, read: ValidationInfo) -> str:
+        # Paths are added to an HTTP service's address. An MCP server's is used as it is, and may need its slash.
+        return url if read.data.get("kind") == Kind.MCP else url.rstrip("/")
+
     @model_validator(mode="after")
     def _fits_its_kind(self) -> Self:
-        if self.kind.is_called and not self.url:
-            raise ValueError(f"A service of kind {self.kind} needs a `url`.")
-        if not self.kind.is_called and (unused := self.model_fields_set & {"url", "headers", "limits"}):
-            raise ValueError(f"Lastcall never calls a service of kind {self.kind}, so it has no `{min(unused)}`.")
-        if len({name.lower() for name in self.headers}) < len(self.headers):
+        said = self.model_fields_set
+        if not self.kind.is_called:
+            if unused := said & {*OVER_HTTP, *OVER_STDIO, "limits"}:
+                raise ValueError(f"Lastcall never calls a service of kind {self.kind}, so it has no `{min(unused)}`.")
+        elif self.kind == Kind.MCP and self.command:
+            if unused := said & OVER_HTTP:
+                raise ValueError(f"A service that is a `command` has no `{min(unused)}`. Its credentials go in `env`.")
+        elif not self.url:
+            other = " or a `command`" if self.kind == Kind.MCP else ""
+            raise ValueError(f"A service of kind {self.kind} needs a `url`{other}.")
+        elif unused := said & OVER_STDIO:
+            raise ValueError(f"`{min(unused)}` is only for a service of kind mcp that has no `url`.")
+        return self
+
+    @model_validator(mode="after")
+    def _headers_can_be_sent(self) -> Self:
+        names = {name.lower() for name in self.headers}
+        if len(names) < len(self.headers):
             raise ValueError("A header is given twice, in different letter case.")
+        if self.auth and "authorization" in names:
+            raise ValueError("`auth` sets the Authorization header, so leave it out of `headers`.")
+        if framing := [name for name in self.headers if FRAMING.fullmatch(folded(name))]:
+            raise ValueError(f"Lastcall sets the header {framing[0]} itself.")
         return self
 
     @property
     def destination(self) -> str:
         """What an approval is bound to. Credentials are left out, so that rotating one asks nobody again."""
-        return f"{self.kind} {self.url}".strip()
+        return f"{self.kind} {f'command:{self.command}' if self.command else self.url}".strip()
+
+    @property
+    def recipients(self) -> tuple[str, str]:
+        """Everyone who is sent this service's credentials."""
+        return self.destination, self.auth.oauth.token_url if self.auth and self.auth.oauth else ""
 
     def complete(self, tool: ToolSpec) -> dict[str, Any]:
         """The tool as it will behave: what it says, over this service's defaults."""

@@ -1,13 +1,13 @@
 """A tool: how it is called, and its answers to the five questions."""
 
-import re
 from datetime import timedelta
 from enum import StrEnum
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, StrictBool, model_validator
+from pydantic import Field, StrictBool, model_validator
 
 from catalog.expressions import Expression
+from catalog.spec.shapes import FieldName, Request
 from catalog.spec.values import (
     APPLIED,
     PROBED,
@@ -26,11 +26,7 @@ from catalog.spec.values import (
     ResultMap,
     ResultRule,
     Spec,
-    Upper,
 )
-
-PLACEHOLDER = re.compile(r"\{([^{}/]+)\}")
-PATH = re.compile(r"(/([A-Za-z0-9._~!$&'()*+,;=:@-]|%[0-9A-Fa-f]{2})*)+")
 
 
 class Undo(StrEnum):
@@ -53,18 +49,6 @@ class Risk(StrEnum):
 
 
 Encoding = Annotated[Literal["json", "form"], Lower]
-
-
-def _path(path: str) -> str:
-    if not PATH.fullmatch(PLACEHOLDER.sub("x", path)) or {".", ".."} & set(path.split("/")):
-        raise ValueError("A path looks like /orders/{order_id}: it starts with /, and has no query, space or `..`.")
-    return path
-
-
-class Request(Spec):
-    method: Annotated[Literal["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"], Upper]
-    path: Annotated[str, AfterValidator(_path)]
-    add: Annotated[Expression, Cel(PROPOSED, "map")] | None = None
 
 
 class Before(Spec):
@@ -162,6 +146,7 @@ class ToolSpec(Spec):
     description: str = ""
     risk: Annotated[Risk, Lower] = Risk.MEDIUM
     request: Request | None = None
+    remote_name: FieldName | None = None
     encoding: Encoding = "json"
     fixed: dict[str, Any] = Field(default_factory=dict)
     timeout: Duration = timedelta(seconds=30)

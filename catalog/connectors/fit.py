@@ -1,0 +1,61 @@
+"""Whether a tool can be called on its service in the way that it says."""
+
+from collections.abc import Iterator
+from datetime import timedelta
+
+from catalog.schemas import Problem
+from catalog.spec.services import Kind, ServiceSpec
+from catalog.spec.shapes import Request, folded, is_reserved
+from catalog.spec.tools import ToolSpec
+from core.wording import suggestion
+
+LONGEST_CALL = timedelta(minutes=15)
+
+
+def against_service(tool: ToolSpec, service: ServiceSpec) -> Iterator[Problem]:
+    yield from against_kind(tool, service.kind)
+    taken = set(map(folded, service.headers))
+    if tool.key and tool.key.header and folded(tool.key.header) in taken:
+        yield Problem("key.header", f"{service.name} sets {tool.key.header} itself, so the key would never arrive.")
+    if not tool.request:
+        return
+    for name in tool.request.headers:
+        if folded(name) in taken:
+            yield Problem("request.headers", f"{service.name} sets {name} itself, so no argument may.")
+    for name in tool.request.query:
+        if name in service.query:
+            yield Problem("request.query", f"{service.name} sets {name} itself, so no argument may.")
+
+
+def against_kind(tool: ToolSpec, kind: Kind) -> Iterator[Problem]:
+    if kind == Kind.HTTP and not tool.request:
+        yield Problem("request", "A tool of an HTTP service needs a request, such as {method: POST, path: /refunds}.")
+    if kind != Kind.HTTP and tool.request:
+        yield Problem("request", f"Only a tool of an HTTP service has a request, and {tool.service} is {kind}.")
+    if kind != Kind.MCP and tool.remote_name:
+        yield Problem("remote_name", f"Only a tool of an MCP server has one, and {tool.service} is {kind}.")
+    if tool.key and tool.key.header:
+        if kind != Kind.HTTP:
+            yield Problem("key.header", f"A call to {tool.service} has no headers, so put the key in an `argument`.")
+        elif is_reserved(tool.key.header):
+            yield Problem("key.header", f"{tool.key.header} means something else, so it can't carry the key.")
+    if kind.is_called and tool.timeout > LONGEST_CALL:
+        yield Problem("timeout", "A call can take at most 15m. For slower work, use `outcomes.pending_when`.")
+    if kind == Kind.HTTP and tool.request:
+        yield from _of_the_request(tool, tool.request)
+
+
+def _of_the_request(tool: ToolSpec, request: Request) -> Iterator[Problem]:
+    if tool.key and tool.key.header and folded(tool.key.header) in map(folded, request.headers):
+        yield Problem("request.headers", f"{tool.key.header} carries Lastcall's own key, so no argument may set it.")
+    if request.content_type and tool.encoding != "json":
+        yield Problem("request.content_type", "This names a JSON media type, but `encoding` is form.")
+    declared = tool.input_schema.document.get("properties") if tool.input_schema else None
+    if not declared or request.add:  # then any argument may turn up
+        return
+    known = {*declared, *tool.fixed, *([tool.key.argument] if tool.key and tool.key.argument else [])}
+    named = {"query": request.query.values(), "headers": request.headers.values(), "body": [request.body]}
+    for key, arguments in named.items():
+        for name in arguments:
+            if name and name not in known:
+                yield Problem(f"request.{key}", f"The input schema has no {name}.{suggestion(name, known)}")
