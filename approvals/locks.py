@@ -1,27 +1,22 @@
 """Locking actions, always in one order: those without a run, then runs, then their actions."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from django.db.models import QuerySet
 
 from approvals.models import Action, Run
-from core import due
+from core.prepared import prepared
 
 
 def actions(ids: Iterable[str]) -> dict[str, Action]:
     """Those that exist, each with its run locked and attached."""
     wanted = set(ids)
-    found = {action.pk: action for action in _locked(Action.objects.filter(pk__in=wanted, run=None))}
+    found = {action.pk: action for action in _without_runs(wanted)}
     if rest := wanted - found.keys():
-        in_runs = Action.objects.filter(pk__in=rest)
-        held = runs(Run.objects.filter(pk__in=in_runs.values("run")))
+        held = {run.pk: run for run in _runs_of(rest)}
         # An action that appeared between these statements has no run held, and is treated as not there yet.
-        found |= {action.pk: action for action in _attached(_locked(in_runs.filter(run__in=held)), held)}
+        found |= {action.pk: action for action in _attached(_in_runs(rest, held.keys()), held)}
     return found
-
-
-def runs(rows: QuerySet[Run]) -> dict[str, Run]:
-    return {run.pk: run for run in rows.order_by("pk").select_for_update(no_key=True)}
 
 
 def actions_of(run: Run, **only: object) -> list[Action]:
@@ -30,17 +25,13 @@ def actions_of(run: Run, **only: object) -> list[Action]:
     return _attached(list(rows.select_for_update(no_key=True)), {run.pk: run})
 
 
-def due_actions(rows: QuerySet[Action], limit: int) -> list[Action]:
-    """This takes the action before its run, which is safe because it never waits for either."""
-    claimed = due.claim(rows, limit)
-    if wanted := {action.run_id for action in claimed if action.run_id}:
-        free = Run.objects.filter(pk__in=wanted).select_for_update(no_key=True, skip_locked=True)
-        return _attached(claimed, {run.pk: run for run in free})
-    return claimed
+def action_at(run: Run, position: int) -> Action | None:
+    return next(iter(_attached(_at(run.pk, position), {run.pk: run})), None)
 
 
-def _locked(rows: QuerySet[Action]) -> list[Action]:
-    return list(rows.order_by("pk").select_for_update(no_key=True))
+def with_free_runs(claimed: list[Action]) -> list[Action]:
+    """The claimed actions whose runs can be had too. Taking the run last is safe, as a claim never waits."""
+    return _attached(claimed, {run.pk: run for run in _free_runs({a.run_id for a in claimed if a.run_id})})
 
 
 def _attached(rows: list[Action], held: dict[str, Run]) -> list[Action]:
@@ -48,3 +39,29 @@ def _attached(rows: list[Action], held: dict[str, Run]) -> list[Action]:
         if action.run_id in held:
             action.run = held[action.run_id]
     return [action for action in rows if action.run_id is None or action.run_id in held]
+
+
+@prepared
+def _without_runs(ids: Collection[str]) -> QuerySet[Action]:
+    return Action.objects.filter(pk__in=ids, run=None).order_by("pk").select_for_update(no_key=True)
+
+
+@prepared
+def _runs_of(ids: Collection[str]) -> QuerySet[Run]:
+    wanted = Action.objects.filter(pk__in=ids).values("run")
+    return Run.objects.filter(pk__in=wanted).order_by("pk").select_for_update(no_key=True)
+
+
+@prepared
+def _in_runs(ids: Collection[str], runs: Collection[str]) -> QuerySet[Action]:
+    return Action.objects.filter(pk__in=ids, run__in=runs).order_by("pk").select_for_update(no_key=True)
+
+
+@prepared
+def _at(run: str, position: int) -> QuerySet[Action]:
+    return Action.objects.filter(run=run, position=position).select_for_update(no_key=True)
+
+
+@prepared
+def _free_runs(ids: Collection[str]) -> QuerySet[Run]:
+    return Run.objects.filter(pk__in=ids).select_for_update(no_key=True, skip_locked=True)

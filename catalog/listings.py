@@ -1,11 +1,15 @@
 """What the catalog says right now about a tool's name."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
-from catalog.models import Tool, spec_of
+from django.db.models import QuerySet
+
+from catalog.models import Service, Tool, spec_of
 from catalog.spec.services import Kind
 from catalog.spec.tools import ToolSpec
+from core.prepared import prepared
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,11 +32,22 @@ class Listing:
 
 def current(names: Iterable[str] | None = None) -> dict[str, Listing]:
     """The published tools with these names, or all of them."""
-    tools = Tool.objects.filter(current__isnull=False)
-    if names is not None:
-        tools = tools.filter(name__in=set(names))
+    return {row[0]: Listing(*row) for row in (_listed() if names is None else _named(set(names)))}
+
+
+def _listed() -> QuerySet[Tool, tuple[Any, ...]]:
     service = ("current__service_id", "current__service__kind", "current__service__destination")
-    return {row[0]: Listing(*row) for row in tools.values_list("name", "current_id", *service, "is_retired")}
+    return Tool.objects.filter(current__isnull=False).values_list("name", "current_id", *service, "is_retired")
+
+
+@prepared
+def _named(names: Collection[str]) -> QuerySet[Tool, tuple[Any, ...]]:
+    return _listed().filter(name__in=names)
+
+
+@prepared
+def services(ids: Collection[int]) -> QuerySet[Service]:
+    return Service.objects.filter(pk__in=ids)
 
 
 def with_named_tools(names: Iterable[str]) -> dict[str, Listing]:

@@ -6,6 +6,7 @@ from django.utils import timezone
 
 from catalog.spec.services import ServiceSpec
 from catalog.spec.tools import ToolSpec
+from core import exactjson
 from core.fields import Code, ExactJSON, new_id
 
 
@@ -22,7 +23,7 @@ class Service(models.Model):
 
     @cached_property
     def spec(self) -> ServiceSpec:
-        return ServiceSpec.read(self.source)
+        return _service_spec(exactjson.encode(self.source))
 
 
 class Tool(models.Model):
@@ -80,3 +81,8 @@ class Draft(models.Model):
 def spec_of(version_id: str) -> ToolSpec:
     """A version with its schemas and rules compiled."""
     return ToolSpec.read(Version.objects.values_list("complete", flat=True).get(pk=version_id))
+
+
+@lru_cache(maxsize=1000)
+def _service_spec(source: bytes) -> ServiceSpec:
+    return ServiceSpec.read(exactjson.loads(source))

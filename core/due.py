@@ -33,7 +33,6 @@ def schedule(row: Due, at: datetime | None, *, only_if: tuple[str, ...] = (), **
         writes.wakeup().work_is_due = True
 
 
-def claim(rows: models.QuerySet[D], limit: int) -> list[D]:
-    """Lock the rows that are due, longest overdue first. Rows that another worker holds are left to it."""
-    due = rows.filter(due_at__lte=timezone.now()).order_by("due_at")
-    return list(due.select_for_update(skip_locked=True, no_key=True, of=("self",))[:limit])
+def claimable(rows: models.QuerySet[D], now: datetime, limit: int) -> models.QuerySet[D]:
+    """The rows that are due, locked, longest overdue first. Rows that another worker holds are left to it."""
+    return rows.filter(due_at__lte=now).order_by("due_at").select_for_update(skip_locked=True, no_key=True)[:limit]

@@ -6,7 +6,13 @@ from functools import cache
 from typing import Any
 
 from django.db import DEFAULT_DB_ALIAS, connections
-from django.db.models import Field, Model
+from django.db.models import DateTimeField, DurationField, Field, Model
+
+from core.fields import ExactJSON
+
+
+# The drivers take every other kind of value as it is.
+CONVERTED = {DateTimeField, DurationField, ExactJSON}
 
 
 class LostRace(RuntimeError):
@@ -34,8 +40,11 @@ def _update_statement(model: type[Model], names: tuple[str, ...], guards: tuple[
 
 
 def _values(row: Model, fields: list["Field[Any, Any]"], connection: Any) -> list[Any]:
+    stored = row.__dict__
     return [
-        None if (value := getattr(row, field.attname)) is None else field.get_db_prep_value(value, connection)
+        field.get_db_prep_value(value, connection)
+        if (value := stored[field.attname]) is not None and type(field) in CONVERTED
+        else value
         for field in fields
     ]
 
@@ -43,8 +52,7 @@ def _values(row: Model, fields: list["Field[Any, Any]"], connection: Any) -> lis
 def insert(model: type[Model], rows: Sequence[Model]) -> None:
     statement, fields = _insert_statement(model)
     connection = connections[DEFAULT_DB_ALIAS]
-    with connection.cursor() as cursor:
-        cursor.executemany(statement, [_values(row, fields, connection) for row in rows])
+    _execute(statement, [_values(row, fields, connection) for row in rows], connection)
 
 
 def update(
@@ -52,10 +60,17 @@ def update(
 ) -> None:
     connection, fields = connections[DEFAULT_DB_ALIAS], _fields(model, names)
     values = [[*_values(row, fields, connection), row.pk, *expected] for row, expected in rows]
+    if (changed := _execute(_update_statement(model, names, guards), values, connection)) != len(rows):
+        raise LostRace(f"{len(rows) - changed} of {len(rows)} {model.__name__} rows had changed.")
+
+
+def _execute(statement: str, rows: list[list[Any]], connection: Any) -> int:
     with connection.cursor() as cursor:
-        cursor.executemany(_update_statement(model, names, guards), values)
-        if cursor.rowcount != len(rows):
-            raise LostRace(f"{len(rows) - cursor.rowcount} of {len(rows)} {model.__name__} rows had changed.")
+        if len(rows) == 1:  # which spares psycopg its pipeline
+            cursor.execute(statement, rows[0])
+        else:
+            cursor.executemany(statement, rows)
+        return int(cursor.rowcount)
 
 
 def lock_names(names: Iterable[str]) -> None:

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 from typing import Any, TypedDict
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from approvals import turns
@@ -13,6 +14,7 @@ from approvals.states import State, Wait
 from core import writes
 from core.accounts.models import WORKER, Actor, User
 from core.audit.trail import record
+from core.prepared import prepared
 
 
 class Requirement(TypedDict):
@@ -47,11 +49,23 @@ def approvers(actions: Iterable[Action]) -> dict[str, set[User]]:
     """Who has approved each action as it now is, and is still a reviewer."""
     digests = {action.pk: action.digest for action in actions if action.requirements}
     found: dict[str, set[User]] = defaultdict(set)
-    standing = Decision.objects.filter(verdict=Verdict.APPROVE, reviewer__is_active=True, reviewer__is_reviewer=True)
-    for decision in standing.filter(action__in=digests).select_related("reviewer") if digests else ():
-        if decision.digest == digests[decision.action_id]:
-            found[decision.action_id].add(decision.reviewer)
+    cast = [(pk, voter) for pk, digest, voter in _approvals(digests.keys()) if digest == digests[pk]]
+    reviewers = {user.pk: user for user in _reviewers({voter for _, voter in cast})}
+    for pk, voter in cast:
+        if voter in reviewers:
+            found[pk].add(reviewers[voter])
     return found
+
+
+@prepared
+def _approvals(actions: Collection[str]) -> QuerySet[Decision, tuple[str, str, int]]:
+    approvals = Decision.objects.filter(action__in=actions, verdict=Verdict.APPROVE.value)
+    return approvals.values_list("action_id", "digest", "reviewer_id")
+
+
+@prepared
+def _reviewers(ids: Collection[int]) -> QuerySet[User]:
+    return User.objects.filter(pk__in=ids, is_active=True, is_reviewer=True)
 
 
 def release(action: Action, *, actor: Actor) -> None:

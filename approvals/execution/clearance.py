@@ -1,7 +1,8 @@
 """The last check before sending: that the approval, the agent and the tool all still stand."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from approvals import turns
@@ -16,17 +17,23 @@ from approvals.models import Action
 from approvals.moves import keep_waiting
 from approvals.states import State
 from catalog import listings
-from catalog.models import Service
 from core import writes
 from core.accounts.models import WORKER, Agent
+from core.prepared import prepared
+
+
+@prepared
+def _agents(ids: Collection[int]) -> QuerySet[Agent]:
+    return Agent.objects.filter(pk__in=ids)
 
 
 class Clearance:
     """What the world looks like now, read once for a batch of locked, ready actions."""
 
     def __init__(self, actions: Sequence[Action]) -> None:
-        self.services = Service.objects.in_bulk({pk for action in actions for pk in binding.services_of(action)})
-        self.agents = Agent.objects.in_bulk({action.agent_id for action in actions})
+        wanted = {pk for action in actions for pk in binding.services_of(action)}
+        self.services = {service.pk: service for service in listings.services(wanted)}
+        self.agents = {agent.pk: agent for agent in _agents({action.agent_id for action in actions})}
         self.catalog = listings.current(action.tool for action in actions)
         self.approvers = votes.approvers(actions)
 

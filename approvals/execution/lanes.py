@@ -1,33 +1,48 @@
 """Each service's limits and its breaker. Work for a service that is full or down stays due, untouched, in its lane."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
+from django.db.models import Count, Q, QuerySet
 from django.utils import timezone
 
 from approvals.models import Action, Lane
 from approvals.moves import keep_waiting
 from approvals.states import Branch
+from catalog import listings
 from catalog.connectors.replies import Delivery, Reply
 from catalog.models import Service
 from catalog.spec.services import Limits
 from core import writes
 from core.accounts.models import WORKER
 from core.audit.trail import record
+from core.prepared import prepared
 
 BURST = timedelta(milliseconds=50)  # calls under a rate limit are spaced evenly, give or take this
 
 
 def take(service_id: int) -> Lane | None:
     """Lock a lane in order to claim from it, unless another worker is doing just that."""
-    rows = Lane.objects.filter(pk=service_id)
-    lane = rows.select_related("service").select_for_update(skip_locked=True, no_key=True, of=("self",)).first()
-    if lane is None and not rows.exists():
-        Lane.objects.bulk_create([Lane(service_id=service_id)], ignore_conflicts=True)
-        return take(service_id)
-    return lane
+    for lane in _free_lane(service_id):
+        [lane.service] = listings.services([service_id])
+        return lane
+    if Lane.objects.filter(pk=service_id).exists():
+        return None
+    Lane.objects.bulk_create([Lane(service_id=service_id)], ignore_conflicts=True)
+    return take(service_id)
+
+
+@prepared
+def _free_lane(service_id: int) -> QuerySet[Lane]:
+    return Lane.objects.filter(pk=service_id).select_for_update(skip_locked=True, no_key=True)
+
+
+@prepared
+def _in_flight(service_id: int, now: datetime) -> QuerySet[Action, tuple[int]]:
+    calls = Action.objects.filter(calling=service_id, due_at__gt=now)
+    return calls.values("calling").annotate(count=Count("*")).values_list("count")
 
 
 def opens_at(lane: Lane) -> datetime | None:
@@ -39,7 +54,7 @@ def room(lane: Lane) -> int:
     limits, now = lane.service.spec.limits, timezone.now()
     if (opens := opens_at(lane)) and opens > now:
         return 0
-    in_flight = Action.objects.filter(calling=lane.pk, due_at__gt=now).count()
+    in_flight = sum(count for (count,) in _in_flight(lane.pk, now))
     free = max(0, min(limits.concurrency, lane.window or limits.concurrency) - in_flight)
     if not limits.per_second:
         return free
@@ -84,16 +99,21 @@ def is_down(reply: Reply, branch: Branch) -> bool:
 
 
 def take_note(signs: Sequence[Sign]) -> None:
-    rows = Lane.objects.filter(pk__in={sign.service.pk for sign in signs})
-    if not any(sign.is_down for sign in signs):
-        rows = rows.exclude(failures=0, window=None)  # healthy lanes aren't locked, let alone written
-    held = {lane.pk: lane for lane in rows.order_by("pk").select_for_update(no_key=True)}
+    down = {sign.service.pk for sign in signs if sign.is_down}
+    held = {lane.pk: lane for lane in _troubled({sign.service.pk for sign in signs}, down or {0})}
     for sign in signs:
         if lane := held.get(sign.service.pk):
             if sign.is_down:
                 _fail(lane, sign.service)
             elif not sign.is_lookup:  # reads often work while writes don't
                 _recover(lane, sign.service.spec.limits)
+
+
+@prepared
+def _troubled(called: Collection[int], down: Collection[int]) -> QuerySet[Lane]:
+    """Healthy lanes aren't locked, let alone written."""
+    rows = Lane.objects.filter(Q(pk__in=down) | Q(failures__gt=0) | Q(window__isnull=False), pk__in=called)
+    return rows.order_by("pk").select_for_update(no_key=True)
 
 
 def _fail(lane: Lane, service: Service) -> None:

@@ -1,15 +1,15 @@
 """Taking in what agents propose."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
-from django.db.models import Q
+from django.db.models import QuerySet
 from django.utils import timezone
 
-from approvals import access, locks, turns
+from approvals import access, turns
 from approvals.execution.settlement import lose_track
 from approvals.intake import admission
 from approvals.intake.checks import Ruling
@@ -19,6 +19,7 @@ from core import exactjson, writes
 from core.accounts.models import Actor, Agent
 from core.audit.trail import record
 from core.errors import Conflict, Invalid, NotFound, Refusal, each
+from core.prepared import prepared
 from core.sql import lock_names
 
 RUN_ID = re.compile(r"run_[0-9a-f]{26}")
@@ -79,8 +80,22 @@ def propose(requests: Sequence[tuple[Actor, Proposal]]) -> list[Proposed | Refus
 
 def _already_proposed(requests: list[tuple[Agent, Proposal]]) -> dict[tuple[int, str | None], Action]:
     agents, keys = {agent.pk for agent, _ in requests}, {proposal.key for _, proposal in requests}
-    found = Action.objects.filter(agent__in=agents, idempotency_key__in=keys)
-    return {(action.agent_id, action.idempotency_key): action for action in found}
+    return {(action.agent_id, action.idempotency_key): action for action in _with_keys(agents, keys)}
+
+
+@prepared
+def _with_keys(agents: Collection[int], keys: Collection[str]) -> QuerySet[Action]:
+    return Action.objects.filter(agent__in=agents, idempotency_key__in=keys)
+
+
+@prepared
+def _runs_called(agents: Collection[int], names: Collection[str]) -> QuerySet[Run]:
+    return Run.objects.filter(agent__in=agents, name__in=names).order_by("pk").select_for_update(no_key=True)
+
+
+@prepared
+def _names_of(ids: Collection[str]) -> QuerySet[Run, tuple[str]]:
+    return Run.objects.filter(pk__in=ids).values_list("name")
 
 
 def _draft(agent: Agent, proposal: Proposal, catalog: dict[str, listings.Listing]) -> Action:
@@ -121,8 +136,8 @@ class _Runs:
         if wanted:
             lock_names(f"run {agent.pk} {name}" for agent, name in wanted)
             agents, names = {agent.pk for agent, _ in wanted}, {name for _, name in wanted}
-            found = Run.objects.filter(Q(agent__in=agents, name__in=names) | Q(pk__in=names))
-            for run in locks.runs(found).values():
+            names |= {name for (name,) in _names_of({name for name in names if RUN_ID.fullmatch(name)})}
+            for run in _runs_called(agents, names):
                 self._found[run.agent_id, run.pk] = self._found[run.agent_id, run.name] = run
 
     def named(self, agent: Agent, name: str) -> Run:

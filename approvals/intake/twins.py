@@ -1,7 +1,7 @@
 """Twins: the same write asked for again under a new key, as a restarted agent does."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import datetime
 
 from django.db.models import QuerySet
@@ -10,6 +10,7 @@ from django.utils import timezone
 from approvals.models import Action
 from catalog.expressions import ExpressionError, Scope
 from core import exactjson
+from core.prepared import prepared
 from core.sql import lock_names
 
 
@@ -33,11 +34,9 @@ class Register:
         if keys := {action.twin_key for action in actions if action.twin_key}:
             lock_names(keys)
             own = {action.pk for action in actions}
-            for pk, key, settled_at in Action.objects.filter(twin_key__in=keys).values_list(*self.COLUMNS):
+            for pk, key, settled_at in _with_keys(keys):
                 if pk not in own:
                     self._settled[key].append(settled_at)
-
-    COLUMNS = ("pk", "twin_key", "settled_at")
 
     def has_twin(self, action: Action) -> bool:
         since = timezone.now() - action.spec.repeat_window
@@ -46,6 +45,11 @@ class Register:
     def add(self, action: Action) -> None:
         if action.twin_key:
             self._settled[action.twin_key].append(None)
+
+
+@prepared
+def _with_keys(keys: Collection[str]) -> QuerySet[Action, tuple[str, str, datetime | None]]:
+    return Action.objects.filter(twin_key__in=keys).values_list("pk", "twin_key", "settled_at")
 
 
 def of(action: Action) -> QuerySet[Action]:

@@ -2,11 +2,15 @@
 
 import hashlib
 import secrets
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from typing import Any
+
+from django.db.models import F, QuerySet
 
 from core.accounts.models import Actor, Agent, Token, User
 from core.audit.trail import record
 from core.errors import Conflict
+from core.prepared import prepared
 from core.writes import writing
 
 
@@ -34,8 +38,19 @@ def revoke_all(holder: User | Agent, *, by: Actor) -> None:
 def holders(secrets: Iterable[str]) -> dict[str, User | Agent]:
     """Who each token belongs to. It is read afresh on every call, so that revoking takes effect at once."""
     by_hash = {hashed(secret): secret for secret in set(secrets)}
-    tokens = Token.objects.filter(pk__in=by_hash).select_related("user", "agent")
-    return {by_hash[token.hash]: who for token in tokens if (who := token.agent or token.user) and who.is_active}
+    of_agents = {digest for digest, secret in by_hash.items() if secret.startswith("lc_agent_")}
+    found: list[Any] = [*_agents(of_agents), *_people(by_hash.keys() - of_agents)]
+    return {by_hash[holder.token]: holder for holder in found}
+
+
+@prepared
+def _agents(hashes: Collection[str]) -> QuerySet[Agent]:
+    return Agent.objects.filter(tokens__hash__in=hashes, is_active=True).annotate(token=F("tokens__hash"))
+
+
+@prepared
+def _people(hashes: Collection[str]) -> QuerySet[User]:
+    return User.objects.filter(tokens__hash__in=hashes, is_active=True).annotate(token=F("tokens__hash"))
 
 
 def rotate(holder: User | Agent, *, by: Actor) -> str:

@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from django.db import InterfaceError, OperationalError
-from django.db.models import Min, OuterRef, QuerySet, Subquery
+from django.db.models import OuterRef, QuerySet, Subquery
 from django.utils import timezone
 
 from approvals import locks
@@ -20,6 +20,7 @@ from approvals.states import UNSENT, Wait
 from catalog.models import Service
 from core import due, writes
 from core.due import Due
+from core.prepared import prepared
 from reconciliation import probes
 from sagas import advancing, answers, unwinding
 
@@ -87,18 +88,46 @@ def claim_round(room: int) -> Round:
 
 def next_due() -> dict[int, datetime]:
     """When each lane next has work that it may do."""
-    waiting = Action.objects.filter(due_at__isnull=False).order_by("due_at").values_list("due_at", flat=True)
-    by_service = Service.objects.annotate(at=Subquery(waiting.filter(lane=OuterRef("pk"))[:1]))
-    rows = [(0, waiting.filter(lane=0).first(), None), *by_service.values_list("pk", "at", "lane__paused_until")]
-    rows.append((RUNS, Run.objects.aggregate(at=Min("due_at"))["at"], None))
-    return {lane_id: max(at, paused_until or at) for lane_id, at, paused_until in rows if at}
+    found = {lane_id: max(at, paused_until or at) for lane_id, at, paused_until in _first_by_service() if at}
+    others = {0: _first_without_service(), RUNS: _first_run()}
+    return found | {lane_id: first[0][0] for lane_id, first in others.items() if first}
+
+
+def _first(rows: QuerySet[Any]) -> QuerySet[Any, Any]:
+    return rows.filter(due_at__isnull=False).order_by("due_at").values_list("due_at")[:1]
+
+
+@prepared
+def _first_by_service() -> QuerySet[Service, Any]:
+    first = Subquery(_first(Action.objects.filter(lane=OuterRef("pk"))))
+    return Service.objects.annotate(at=first).values_list("pk", "at", "lane__paused_until")
+
+
+@prepared
+def _first_without_service() -> QuerySet[Action, tuple[datetime]]:
+    return _first(Action.objects.filter(lane=0))
+
+
+@prepared
+def _first_run() -> QuerySet[Run, tuple[datetime]]:
+    return _first(Run.objects.all())
+
+
+@prepared
+def _due_actions(lane_id: int, now: datetime, *, limit: int) -> QuerySet[Action]:
+    return due.claimable(Action.objects.filter(lane=lane_id), now, limit)
+
+
+@prepared
+def _due_runs(now: datetime, *, limit: int) -> QuerySet[Run]:
+    return due.claimable(Run.objects.all(), now, limit)
 
 
 def expire_held_back() -> None:
     """A lane that is paused or full isn't claimed from, but what waits in it still expires on time."""
     with writes.writing():
         overdue = Action.objects.filter(lane__gt=0, state__in=UNSENT, expires_at__lte=timezone.now())
-        withdrawals.expire(locks.due_actions(overdue, 10 * BATCH))
+        withdrawals.expire(locks.with_free_runs(list(due.claimable(overdue, timezone.now(), 10 * BATCH))))
 
 
 def _claim_lane(lane_id: int, limit: int, found: Round) -> None:
@@ -108,9 +137,9 @@ def _claim_lane(lane_id: int, limit: int, found: Round) -> None:
             lane = lanes.take(lane_id) if lane_id > 0 else None
             allowed = min(limit, lanes.room(lane)) if lane else 0 if lane_id > 0 else limit
             if lane_id == RUNS:
-                rows = due.claim(Run.objects.all(), allowed)
+                rows = _due_runs(timezone.now(), limit=allowed)
             elif allowed:
-                rows = locks.due_actions(Action.objects.filter(lane=lane_id), allowed)
+                rows = locks.with_free_runs(_due_actions(lane_id, timezone.now(), limit=allowed))
             calls = _handle(rows)
             if lane:
                 lanes.spend(lane, len(calls))
@@ -153,6 +182,6 @@ def _isolate(first: QuerySet[Any], lane_id: int, count: int, found: Round) -> No
         return
     log.exception("Work on a due row failed. It will be tried again in a minute.")
     with writes.writing():
-        for row in due.claim(first, 1):
+        for row in due.claimable(first, timezone.now(), 1):
             due.schedule(row, timezone.now() + AFTER_A_FAULT)
     found.look_again(timezone.now())
