@@ -10,7 +10,6 @@ from django.db.models import DateTimeField, DurationField, Field, Model
 
 from core.fields import ExactJSON
 
-
 # The drivers take every other kind of value as it is.
 CONVERTED = {DateTimeField, DurationField, ExactJSON}
 

@@ -4,7 +4,7 @@ import { onLoad, within } from "./live.js";
 
 document.addEventListener("click", (event) => {
   // The next request opens under the pointer, so the second half of a double click must not decide it.
-  if (event.detail > 1 && event.target.closest(".bar button")) return event.preventDefault();
+  if (event.detail > 1 && event.target.closest("form button")) return event.preventDefault();
   const opener = event.target.closest("[data-opens]");
   if (opener) {
     event.preventDefault();

@@ -81,6 +81,8 @@ document.addEventListener("htmx:beforeSwap", (event) => {
     event.detail.shouldSwap = false;
     complain(xhr.status === 413 ? xhr.responseText : `That didn't work (${xhr.status}). Reload to see how things stand.`);
   } else if (isHtml) {
+    // htmx would carry the focus over to the next request's note, where the next key would be typed.
+    if (xhr.status === 200 && event.detail.target.contains(document.activeElement)) document.activeElement.blur();
     xhr.addEventListener("loadend", () => merge(xhr.responseText));
   }
 });

@@ -15,6 +15,7 @@ function length(seconds) {
 const styles = {
   relative: (ahead) => (ahead > 0 ? `in ${length(ahead)}` : ahead > -60 ? "just now" : `${length(-ahead)} ago`),
   left: (ahead) => (ahead > 0 ? `${length(ahead)} left` : "expired"),
+  late: (ahead) => length(Math.max(0, -ahead)),
   clock: (_, at) => (at.toDateString() === new Date().toDateString() ? today : otherDay).format(at),
   countdown(ahead) {
     const seconds = Math.max(0, Math.ceil(ahead));

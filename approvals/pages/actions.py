@@ -5,8 +5,8 @@ from django.shortcuts import redirect, render
 from django.urls import reverse
 
 from approvals.pages import deciding, details, live, values
-from approvals.pages.visitors import visitor
 from approvals.states import UNSETTLED
+from core.accounts.roles import visitor
 from core.errors import NotFound
 
 

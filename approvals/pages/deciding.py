@@ -5,13 +5,14 @@ from typing import Any
 from django import forms
 from django.contrib import messages
 from django.http import HttpRequest
+from django.urls import reverse
 
 from approvals import access
 from approvals.decisions import verdicts, withdrawals
 from approvals.models import Action, Verdict
 from approvals.pages import details
-from approvals.pages.visitors import visitor
 from approvals.states import State
+from core.accounts.roles import visitor
 from core.errors import Invalid, Refusal, granted
 from core.wording import shortened
 
@@ -60,7 +61,8 @@ def note_in(request: HttpRequest) -> str:
 
 
 def announce(request: HttpRequest, action: Action) -> None:
-    messages.success(request, f"{DONE.get(action.state, 'Approved')}: {shortened(action.summary, 120)}")
+    text = f"{DONE.get(action.state, 'Approved')}: {shortened(action.summary, 120)}"
+    messages.success(request, text, extra_tags=reverse("action", args=[action.pk]))
 
 
 def context(request: HttpRequest, action_id: str, refused: Refusal | None) -> dict[str, Any]:

@@ -11,9 +11,9 @@ from approvals.decisions import edits, verdicts, votes
 from approvals.models import Verdict
 from approvals.pages import changes, deciding, details, inbox
 from approvals.pages.details import Detail
-from approvals.pages.visitors import visitor
 from catalog.forms.values import SchemaForm
 from core import exactjson
+from core.accounts.roles import visitor
 from core.errors import Conflict, Invalid, Refusal, granted
 
 
@@ -57,17 +57,20 @@ def _review(detail: Detail, form: SchemaForm) -> dict[str, Any] | None:
         form.add_error(None, "Nothing has changed. To approve it as it is, go back.")
         return None
     try:
-        _, ruling = edits.preview(action, form.value)
+        edited, ruling = edits.preview(action, form.value)
     except Invalid as refusal:
         for problem in refusal.details.get("problems", [{"field": "", "message": refusal.message}]):
             form.blame(problem["field"], problem["message"])
         return None
+    edited.requirements = votes.combined(action.requirements, ruling.requirements)
+    afterwards = Detail(edited, detail.user)
+    afterwards.approvers = []  # an edit voids every vote
     return {
+        "detail": afterwards,
         "summary": ruling.summary,
         "changes": changes.between(action.arguments, form.value),
         "fingerprint": exactjson.fingerprint(form.value),
         "added": [needed for needed in ruling.requirements if needed not in action.requirements],
-        "needs_others": votes.unmet(votes.combined(action.requirements, ruling.requirements), [detail.user]),
     }
 
 

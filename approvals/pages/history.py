@@ -6,7 +6,7 @@ from django.shortcuts import render
 
 from approvals import access
 from approvals.pages import lists
-from approvals.pages.visitors import visitor
+from core.accounts.roles import visitor
 
 
 def history(request: HttpRequest) -> HttpResponse:

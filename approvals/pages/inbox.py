@@ -11,9 +11,9 @@ from django.urls import reverse
 from approvals import access
 from approvals.models import Action, Decision, Verdict
 from approvals.pages import deciding, details, lists, live
-from approvals.pages.visitors import visitor
 from approvals.states import State, Wait
 from core.accounts.models import User
+from core.accounts.roles import visitor
 
 
 def waiting(user: User) -> QuerySet[Action]:

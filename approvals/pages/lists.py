@@ -5,6 +5,7 @@ from typing import Any
 from django import forms
 from django.db.models import Q, QuerySet
 from django.http import HttpRequest
+from django.utils.choices import CallableChoiceIterator
 
 from approvals.models import Action
 from approvals.states import State
@@ -22,7 +23,7 @@ def light(actions: QuerySet[Action]) -> QuerySet[Action]:
 
 def _one_of(label: str, anything: str, choices: Any) -> forms.CharField:
     # The choices are read only when the form is drawn, which a poll that finds no change never does.
-    widget = forms.Select({"aria-label": label}, choices=lambda: [("", anything), *choices()])
+    widget = forms.Select({"aria-label": label}, CallableChoiceIterator(lambda: [("", anything), *choices()]))
     return forms.CharField(required=False, widget=widget)
 
 

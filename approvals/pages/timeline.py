@@ -38,6 +38,12 @@ BRANCHES = {
     Branch.IN_DOUBT: ("may or may not have landed", "warn"),
     Branch.ACCEPTED: ("was accepted", "plain"),
 }
+LOOKUPS: dict[str, str] = {
+    Lookup.Purpose.BEFORE: "Looked first",
+    Lookup.Purpose.PROBE: "Probed",
+    Lookup.Purpose.LIMIT: "Checked the point of no return",
+    Lookup.Purpose.CURRENT: "Read the current value",
+}
 ANSWERS = {"applied": "it happened", "not_applied": "it didn't happen", "partial": "it partly happened"}
 
 
@@ -55,8 +61,13 @@ class Moment:
 
 def of(action: Action, tasks: Sequence[Task]) -> list[Moment]:
     events = Event.objects.filter(subject__in=[action.pk, *(task.pk for task in tasks)]).exclude(kind__in=TOLD_BY_ROWS)
+    origin = (
+        ("Proposed as a compensation", "undo")
+        if action.compensates_id
+        else (f"{action.agent.name} proposed it", "agent")
+    )
     moments = [
-        Moment(action.created_at, f"{action.agent.name} proposed it", "agent"),
+        Moment(action.created_at, *origin),
         *(_decision(decision, action) for decision in action.decisions.select_related("reviewer")),
         *(_event(event) for event in events.order_by("pk") if event.kind != "action.pending" or "was" in event.data),
         *map(_attempt, action.attempts.all()),
@@ -78,7 +89,9 @@ def _decision(decision: Decision, action: Action) -> Moment:
         ("approved", "check", "good") if decision.verdict == Verdict.APPROVE else ("rejected", "cross", "bad")
     )
     void = "" if decision.digest == action.digest else "The action has changed since, so this no longer counts."
-    return Moment(decision.created_at, f"{decision.reviewer.name} {verb} it", icon, tone, void, decision.note)
+    name = decision.reviewer.name
+    text = f"{name}'s earlier approval covers it" if decision.is_inherited else f"{name} {verb} it"
+    return Moment(decision.created_at, text, icon, tone, void, decision.note)
 
 
 def _attempt(attempt: Attempt) -> Moment:
@@ -90,8 +103,8 @@ def _attempt(attempt: Attempt) -> Moment:
 
 
 def _lookup(lookup: Lookup) -> Moment:
-    is_probe = lookup.purpose == Lookup.Purpose.PROBE
-    text, icon = (f"Probed with {lookup.tool}", "search") if is_probe else (f"Looked first with {lookup.tool}", "eye")
+    text = f"{LOOKUPS.get(lookup.purpose, 'Looked')} with {lookup.tool}"
+    icon = "search" if lookup.purpose == Lookup.Purpose.PROBE else "eye"
     return Moment(lookup.started_at, text, icon, why=lookup.why, reply=lookup.reply, key=f"lookup-{lookup.pk}")
 
 

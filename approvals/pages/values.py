@@ -2,10 +2,11 @@
 
 import re
 import unicodedata
+from collections.abc import Mapping
 from itertools import islice
 from typing import Any
 
-from django.utils.html import escape, format_html
+from django.utils.html import escape, format_html, format_html_join
 from django.utils.safestring import SafeString, mark_safe
 
 from catalog.forms.schemas import label_for
@@ -65,15 +66,30 @@ class Fields:
         self._whole_at = whole_at
         self._values, self._characters = MOST_VALUES, MOST_CHARACTERS
 
-    def render(self, value: Any) -> SafeString:
-        self._values -= 1
+    def render(self, value: Any, titles: Mapping[str, str] | None = None) -> SafeString:
         if isinstance(value, str):
             return self._text(value)
-        if isinstance(value, dict) and value:
-            return self._members("dl", "fields", value.items(), len(value), "more field")
-        if isinstance(value, list) and value:
-            return self._members("ol", "items", ((None, item) for item in value), len(value), "more item")
-        return format_html('<code class="literal">{}</code>', visible(exactjson.dumps(value), whole_at=self._whole_at))
+        if not (value and isinstance(value, dict | list)):
+            return format_html(
+                '<code class="literal">{}</code>', visible(exactjson.dumps(value), whole_at=self._whole_at)
+            )
+        # Room is taken before going deeper, and only half of it, so that a long list can't hide the fields after it.
+        taken = list(islice(value, self._values // 2))
+        self._values -= len(taken)
+        if isinstance(value, list):
+            rows = format_html_join("", "<li>{}</li>", [(self.render(item),) for item in taken])
+            cut = _cut(len(value) - len(taken), "more item", self._whole_at)
+            return format_html('<ol class="items">{}</ol>{}', rows, cut)
+        pairs = [(self._label(name, titles or {}), self.render(value[name])) for name in taken]
+        rows = format_html_join("", "<div><dt>{}</dt><dd>{}</dd></div>", pairs)
+        cut = _cut(len(value) - len(taken), "more field", self._whole_at)
+        return format_html('<dl class="fields">{}</dl>{}', rows, cut)
+
+    def _label(self, name: str, titles: Mapping[str, str]) -> SafeString:
+        label = titles.get(name) or label_for(name)
+        if name not in titles and label in titles.values():  # a field of the agent's own, posing as a titled one
+            label = exactjson.dumps(name)
+        return visible(label, LONGEST_NAME, whole_at=self._whole_at)
 
     def _text(self, text: str) -> SafeString:
         # Each field keeps some room, so that one long value can't crowd the others out.
@@ -81,19 +97,3 @@ class Fields:
         self._characters -= len(shown)
         is_quoted = len(text) <= LONGEST_TEXT and READS_AS_JSON.fullmatch(text)
         return format_html('<span class="text">{0}{1}{0}</span>', '"' if is_quoted else "", shown)
-
-    def _members(self, tag: str, style: str, members: Any, count: int, noun: str) -> SafeString:
-        # The room is taken before going deeper, so that a long list can't hide the fields that follow it.
-        taken = list(islice(members, max(0, self._values // 2)))
-        self._values -= len(taken)
-        rows = []
-        for name, member in taken:
-            self._values += 1
-            shown = self.render(member)
-            if name is None:
-                rows.append(format_html("<li>{}</li>", shown))
-            else:
-                label = visible(label_for(name), LONGEST_NAME, lines=1)
-                rows.append(format_html("<div><dt>{}</dt><dd>{}</dd></div>", label, shown))
-        cut = _cut(count - len(taken), noun, self._whole_at)
-        return format_html('<{0} class="{1}">{2}</{0}>{3}', tag, style, mark_safe("".join(rows)), cut)

@@ -5,12 +5,14 @@ from typing import Any
 
 from django import template
 from django.templatetags.static import static
-from django.utils.html import format_html
-from django.utils.safestring import SafeString
+from django.utils.html import format_html, urlize
+from django.utils.safestring import SafeString, mark_safe
 
 from approvals.models import Action
 from approvals.pages import values
 from approvals.states import Effect, State
+from catalog.forms.schemas import titles_in
+from catalog.schemas import Schema
 from core import wording
 
 BADGES: dict[str, tuple[str, str]] = {
@@ -49,13 +51,19 @@ def verbatim_text(text: str, whole_at: str = "") -> SafeString:
 
 
 @register.simple_tag
-def fields(value: Any, whole_at: str = "") -> SafeString:
-    return values.Fields(whole_at).render(value)
+def fields(value: Any, whole_at: str = "", schema: Schema | None = None) -> SafeString:
+    return values.Fields(whole_at).render(value, titles_in(schema.document) if schema else None)
+
+
+@register.filter
+def linked(text: str) -> SafeString:
+    """For the catalog's own words, never an agent's. Links open beside the page, which may hold a half-typed note."""
+    return mark_safe(urlize(text, autoescape=True).replace("<a href=", '<a target="_blank" rel="noreferrer" href='))
 
 
 @register.filter
 def when(at: datetime | None, style: str = "relative") -> str:
-    """A time that static/times.js puts in the reader's zone: `relative`, `left`, `clock` or `countdown`."""
+    """A time that static/times.js puts in the reader's zone: `relative`, `left`, `late`, `clock` or `countdown`."""
     if not at:
         return ""
     return format_html('<time datetime="{}" data-style="{}">{}</time>', at.isoformat(), style, wording.moment(at))

@@ -60,8 +60,9 @@ class Entry:
 
     def field(self, name: str) -> forms.CharField:
         said = shortened(str(self.schema.get("description", "")))
+        *above, own = map(label_for, self.path or (name,))
         return forms.CharField(
-            label=" / ".join(map(label_for, self.path or (name,))),
+            label=" / ".join([*above, (self.path and self.schema.get("title")) or own]),
             initial=self.text,
             required=False,
             strip=False,

@@ -16,6 +16,12 @@ def label_for(name: str) -> str:
     return name if name.isascii() and name.isalnum() and name[0].islower() else exactjson.dumps(name)
 
 
+def titles_in(schema: dict[str, Any]) -> dict[str, str]:
+    """The labels that a schema gives its own properties."""
+    titles = {name: resolved(part, schema).get("title") for name, part in schema.get("properties", {}).items()}
+    return {name: title for name, title in titles.items() if isinstance(title, str) and title}
+
+
 def resolved(schema: Any, root: dict[str, Any]) -> dict[str, Any]:
     """A schema with local references followed, and "this or null" read as "this"."""
     for _ in range(MOST_REFERENCES):

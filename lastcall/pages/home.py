@@ -9,10 +9,10 @@ from django.shortcuts import redirect
 
 from approvals import access
 from approvals.pages import live
-from approvals.pages.visitors import visitor
 from approvals.states import State
 from catalog.models import Service, Tool
 from core.accounts.models import Agent
+from core.accounts.roles import visitor
 
 
 def home(request: HttpRequest) -> HttpResponse:

@@ -12,9 +12,9 @@ from django.shortcuts import redirect
 from approvals import access
 from approvals.models import Task
 from approvals.pages import lists, live
-from approvals.pages.visitors import visitor
 from approvals.states import State
 from core.accounts.models import User
+from core.accounts.roles import visitor
 from core.errors import Conflict
 from core.wording import counted
 from reconciliation import probes

@@ -10,11 +10,11 @@ from django.shortcuts import redirect
 from approvals import access
 from approvals.models import Action, Task
 from approvals.pages import deciding, details, live
-from approvals.pages.visitors import visitor
 from approvals.states import State
 from catalog.forms.values import SchemaForm
 from core.accounts import people
 from core.accounts.models import User
+from core.accounts.roles import visitor
 from core.errors import Conflict, Invalid, NotFound, Refusal, granted
 from core.wording import shortened
 from reconciliation import probes, resolutions

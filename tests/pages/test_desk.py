@@ -1,0 +1,113 @@
+"""Answering each kind of task."""
+
+from datetime import timedelta
+
+import pytest
+from django.utils import timezone
+
+from approvals import tasks
+from approvals.models import Action, Run, Task
+from approvals.states import Branch
+from core.audit.models import Event
+from core.writes import writing
+from reconciliation.pages import questions
+
+
+def answer(client, action, name, **fields):
+    response = client.post(f"/desk/{action.tasks.latest('pk').pk}/", {"answer": name, "note": "I looked."} | fields)
+    action.refresh_from_db()
+    return response
+
+
+def ask(kind, action):
+    with writing():
+        tasks.open_task(kind, "Something is off.", action=action)
+
+
+@pytest.mark.parametrize(
+    ("name", "state"),
+    [("applied", "succeeded"), ("not_applied", "failed"), ("send_again", "ready"), ("partial", "partial")],
+)
+def test_each_answer_does_what_its_button_says(office, name, state):
+    action = office.sent()
+    answer(office.dana, action, name)
+    assert (action.state, action.tasks.get().note) == (state, "I looked.")
+    assert "I looked." in office.dana.get(f"/actions/{action.pk}/").text
+
+
+def test_the_result_is_typed_into_a_form_from_the_output_schema(office):
+    action = office.sent()
+    assert "result.id is required" in answer(office.dana, action, "applied", **{"result-1": "500"}).text
+    answer(office.dana, action, "applied", **{"result-0": "7", "result-1": "500"})
+    assert action.result == {"id": "7", "cents": 500}
+
+
+def test_a_note_is_required(office):
+    action = office.sent()
+    assert (answer(office.dana, action, "applied", note=" ").status_code, action.state) == (422, "unknown")
+
+
+def test_the_second_of_two_answers_is_refused_and_its_note_is_kept(office):
+    action = office.sent()
+    answer(office.dana, action, "applied")
+    response = answer(office.person("sam"), action, "not_applied", note="Not in the ledger")
+    assert (response.status_code, action.state) == (409, "succeeded")
+    assert "dana has already answered" in response.text
+    assert "Not in the ledger</textarea>" in response.text
+
+
+def test_a_broken_result_can_only_be_acknowledged(office):
+    action = office.sent(Branch.SUCCESS, {"wrong": True})
+    assert answer(office.dana, action, "not_applied").status_code == 422
+    answer(office.dana, action, "applied")
+    assert (action.is_withheld, action.tasks.get().closed_by) == (True, "dana")
+
+
+def test_a_contradiction_can_correct_the_record(office):
+    action = office.sent(Branch.REFUSED)
+    ask(Task.Kind.CONTRADICTION, action)
+    assert "What really happened?" in office.dana.get(f"/desk/{action.tasks.get().pk}/").text
+    answer(office.dana, action, "applied")
+    assert action.state == "succeeded"
+
+
+def test_an_action_still_being_probed_is_listed_and_can_be_settled(office):
+    action = office.sent(tool="charge")
+    url, given = f"/desk/unknown/{action.pk}/", {"answer": "applied", "note": "I looked."}
+    assert url in office.dana.get("/desk/").text
+    assert office.dana.post(url, given | {"attempt": "0"}).status_code == 409
+    office.dana.post(url, given | {"attempt": "1"})
+    assert Action.objects.get().state == "succeeded"
+
+
+def test_tasks_from_one_outage_are_grouped_and_probed_together(office):
+    earlier, *outage = (office.sent(tool="charge") for _ in range(3))
+    for action in (earlier, *outage):
+        ask(Task.Kind.UNKNOWN, action)
+    long_ago = timezone.now() - timedelta(days=2)
+    earlier.tasks.update(opened_at=long_ago, deadline=long_ago)
+
+    text = office.dana.get("/desk/").text
+    assert text.index("Overdue") < text.index("2 unknown outcomes at shop")
+    office.dana.post("/desk/", {"outage": outage[0].tasks.get().pk})
+
+    probed = Event.objects.filter(kind="action.probe_asked").values_list("subject", flat=True)
+    assert set(probed) == {action.pk for action in outage}
+
+
+def test_a_task_can_be_handed_on_but_only_to_a_reviewer(office):
+    url, sam = f"/desk/{office.sent().tasks.get().pk}/", office.person("sam")
+    office.person("max", "maintainer")
+    assert url not in sam.get("/desk/?owner=me").text
+    office.dana.post(url, {"owner": "sam"})
+    assert office.dana.post(url, {"owner": "max"}).status_code == 403
+    assert url in sam.get("/desk/?owner=me").text
+
+
+def test_a_kind_that_the_desk_cannot_answer_is_listed_and_leads_to_its_own_page(office, monkeypatch):
+    run = Run.objects.create(agent=office.agent)
+    task = Task.objects.create(kind="novel", run=run, why="It has stalled.", deadline=timezone.now())
+    assert "It has stalled." in office.dana.get("/desk/").text
+    assert "It has stalled." in office.dana.get(f"/desk/{task.pk}/").text
+    monkeypatch.setitem(questions.AT_THE_RUN, "novel", "action")
+    assert office.dana.get(f"/desk/{task.pk}/").url == f"/actions/{run.pk}/"
