@@ -5,6 +5,7 @@ import time
 from collections.abc import AsyncIterator
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from dataclasses import dataclass
+from typing import Any
 
 from rq import Queue
 from rq.serializers import JSONSerializer
@@ -16,10 +17,15 @@ from . import terms
 from .plan import Incident
 
 COPIES = 5
+TAKEOVER = 30  # twice as long as the database lets a frozen process keep its locks
 NAMES_OF_THE_JOB = "from lastcall import relay; [relay.QUEUE, relay.JOB]"
 LEASES_FROM_BEFORE = """
     from datetime import UTC, datetime
     Action.objects.filter(waiting_for="reply", due_at__lte=datetime.fromtimestamp(until, UTC)).count()
+"""
+OPEN_TRANSACTIONS = """
+    SELECT state, wait_event, (now() - xact_start)::text, left(query, 300)
+    FROM pg_stat_activity WHERE xact_start IS NOT NULL AND pid <> pg_backend_pid()
 """
 
 
@@ -32,6 +38,7 @@ class Strike:
 class Chaos:
     def __init__(self, stack: Stack) -> None:
         self.strikes: list[Strike] = []
+        self.hold_ups: list[dict[str, Any]] = []
         self.killed_at = self.thawed_at = 0.0
         self._stack = stack
 
@@ -89,14 +96,21 @@ class Chaos:
         spare = self._spare_worker() if stack.worker else None
         await asyncio.sleep(lapsed_by - time.time())
         if spare:
-            await asyncio.to_thread(
-                eventually, lambda: not stack.evaluate(LEASES_FROM_BEFORE, until=lapsed_by), within=90
-            )
+            await asyncio.to_thread(self._await_takeover, spare, lapsed_by)
         await asyncio.sleep(0.5)  # for the resends and probes that follow a lapse
         await asyncio.to_thread(stack.sender.thaw)
         self.thawed_at = time.time()
         if spare:
             await asyncio.to_thread(spare.stop, within=60)
+
+    def _await_takeover(self, spare: Process, lapsed_by: float) -> None:
+        """Work that waits for a frozen worker is late rather than lost, so it is reported and the run goes on."""
+        try:
+            eventually(lambda: not self._stack.evaluate(LEASES_FROM_BEFORE, until=lapsed_by), within=TAKEOVER)
+        except AssertionError:
+            with self._stack.postgres.connect() as database:
+                transactions = database.execute(OPEN_TRANSACTIONS).fetchall()
+            self.hold_ups.append({"open_transactions": transactions, "spare_worker": spare.output()})
 
     @asynccontextmanager
     async def _duplicated(self) -> AsyncIterator[None]:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
+from .chaos import TAKEOVER
 from .grader import Violation
 from .plan import Fault, Kind
 from .questions import Cause
@@ -33,7 +34,8 @@ def render(mode: str, seed: int, trial: Trial, baselines: Grades) -> str:
             _causes(trial),
             "### Faults",
             _faults(trial),
-            f"Incidents: {strikes}. Requests that the destination was too busy to admit: {trial.turned_away:,}.",
+            f"Incidents: {strikes}. Requests that the destination was too busy to admit: {trial.turned_away:,}. "
+            f"Freezes in which no other worker could take over within {TAKEOVER} s: {len(trial.hold_ups)}.",
         ]
     )
 

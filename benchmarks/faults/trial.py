@@ -45,6 +45,7 @@ class Trial:
     faulted: dict[Kind, int]  # the planned faults that happened, and the bystanders
     bystanders: int  # actions that an incident or the load troubled, although no fault planned for them happened
     turned_away: int
+    hold_ups: list[dict[str, Any]]  # freezes in which another worker couldn't take over every lease
     questions: list[Question]
     evidence: dict[int, dict[str, Any]]  # for each violation and needless question
     logs: dict[str, str]
@@ -83,6 +84,7 @@ async def run_trial(mode: str, plan: Plan) -> Trial:
         violations=violations,
         states=dict(Counter(report.state for report in client.reports.values())),
         turned_away=destination.turned_away,
+        hold_ups=chaos.hold_ups,
         questions=questions,
         evidence={
             case.order: _evidence(case, histories[case.order], destination)
