@@ -1,15 +1,67 @@
 """Saving a tool's one draft, without ever overwriting what a colleague saved."""
 
 import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import Any
 
 from django.utils import timezone
+from pydantic import ValidationError
 
 from catalog.models import Draft, Service, Tool
-from core import writes
-from core.accounts.models import Actor
+from catalog.spec.tools import Outcomes
+from catalog.spec.values import problems_in
+from core import exactjson, writes
+from core.accounts.models import Actor, Role, User
+from core.accounts.roles import person
 from core.audit.trail import record
-from core.errors import Conflict
+from core.errors import Conflict, Invalid, NotFound
+from core.sql import lock_names
+
+
+@dataclass(frozen=True)
+class Working:
+    """A tool as a maintainer finds it: its draft if it has one, and otherwise what is published."""
+
+    tool: Tool
+    draft: Draft | None
+
+    @property
+    def source(self) -> dict[str, Any]:
+        latest = self.draft or self.tool.current
+        return latest.source if latest else {"name": self.tool.name}
+
+    @property
+    def service(self) -> Service:
+        latest = self.draft or self.tool.current
+        assert latest
+        return latest.service
+
+    @property
+    def revision(self) -> str:
+        return str(self.draft.revision if self.draft else self.tool.current_id)
+
+    def ensure_unchanged(self, seen_revision: str) -> None:
+        if self.revision != seen_revision:
+            did = f"{self.draft.saved_by} saved a draft of" if self.draft else "Someone published or discarded"
+            raise Conflict(f"{did} {self.tool.name} after you opened this page.")
+
+
+def find(name: str) -> Working:
+    tools = Tool.objects.select_related("current__service", "draft__service", "draft__based_on")
+    if "\0" in name or not (tool := tools.exclude(current=None, draft=None).filter(name=name).first()):
+        raise NotFound("There is no such tool.")
+    return Working(tool, getattr(tool, "draft", None))
+
+
+@contextmanager
+def changing(by: Actor) -> Iterator[User]:
+    """The transaction in which a maintainer, and nobody else meanwhile, changes the catalog."""
+    maintainer = person(by, Role.MAINTAINER)
+    with writes.writing():
+        lock_names(["catalog"])
+        yield maintainer
 
 
 def save(
@@ -17,14 +69,32 @@ def save(
 ) -> Draft:
     """`over` is the draft that is being replaced, read under `lock_names(["catalog"])` in this transaction."""
     fields |= {"revision": secrets.token_hex(8), "saved_by": by.name, "saved_at": timezone.now()}
+    fields |= {"description": exactjson.storable(str(source.get("description", ""))), "asked_by": None}
     record("tool.drafted", tool.ref, actor=by)
     if over is None:
-        return writes.insert(Draft(tool=tool, service=service, source=source, based_on_id=tool.current_id, **fields))
+        fields.setdefault("based_on_id", tool.current_id)
+        return writes.insert(Draft(tool=tool, service=service, source=source, **fields))
     writes.update(over, only_if=("revision",), service=service, source=source, **fields)
     return over
 
 
-def ensure_unchanged(draft: Draft | None, seen_revision: str) -> None:
-    if (draft.revision if draft else "") != seen_revision:
-        who = f"{draft.saved_by} saved" if draft else "Someone published or discarded"
-        raise Conflict(f"{who} this draft while you were editing it.")
+def add_refusal(tool_name: str, rule: str, *, by: Actor) -> Draft:
+    """Draft that a reply which meets `rule` is a refusal, besides those that already are."""
+    with changing(by):
+        found = find(tool_name)
+        # A tool's own rule replaces its service's, so the service's has to be carried over.
+        inherited = found.service.source.get("defaults", {}).get("outcomes", {})
+        earlier = (inherited | found.source.get("outcomes", {})).get("refused_when", "")
+        either = _either(earlier, rule.strip()) if earlier else rule.strip()
+        try:
+            Outcomes.read({"refused_when": either})
+        except ValidationError as error:
+            raise Invalid(problems_in(error)[0].message) from None
+        source = exactjson.merged(found.source, {"outcomes": {"refused_when": either}})
+        return save(found.tool, found.service, source, over=found.draft, by=by)
+
+
+def _either(earlier: str, rule: str) -> str:
+    """One rule to a line, since one may end in a comment. Only `? :` binds more loosely than `||`."""
+    first, second = (f"({text}\n)" if "?" in text else text for text in (earlier, rule))
+    return earlier if earlier == rule or f"|| {second}\n" in f"|| {earlier}\n" else f"{first}\n|| {second}"

@@ -7,6 +7,7 @@ from django.utils import timezone
 from catalog.spec.services import ServiceSpec
 from catalog.spec.tools import ToolSpec
 from core import exactjson
+from core.accounts.models import User
 from core.fields import Code, ExactJSON, new_id
 
 
@@ -20,6 +21,10 @@ class Service(models.Model):
     @property
     def ref(self) -> str:
         return f"service:{self.pk}"
+
+    @property
+    def revision(self) -> str:
+        return exactjson.fingerprint(self.source, self.secrets)
 
     @cached_property
     def spec(self) -> ServiceSpec:
@@ -46,7 +51,12 @@ class Version(models.Model):
     service = models.ForeignKey(Service, models.PROTECT, related_name="versions")
     source = ExactJSON()  # as written
     complete = ExactJSON()  # with the service's defaults of that day filled in
+    # Copied out of `complete`, so that thousands of tools can be searched without reading each one.
+    description = models.TextField(blank=True)
+    undo = models.CharField(max_length=20)
+    relies_on = ExactJSON(default=list)
     published_by = models.TextField()
+    asked_by = models.TextField(blank=True)  # the first maintainer, when it took two
     published_at = models.DateTimeField(default=timezone.now)
     note = models.TextField(blank=True)
 
@@ -63,18 +73,43 @@ class Version(models.Model):
         return spec_of(self.pk)
 
 
-class Draft(models.Model):
+class Unpublished(models.Model):
+    revision = Code()  # new on every save, so that a stale form can be told
+    saved_by = models.TextField()
+    saved_at = models.DateTimeField(default=timezone.now)
+    # A maintainer who wants this published and needs a second, and exactly what they were shown.
+    asked_by = models.ForeignKey(User, models.SET_NULL, null=True, related_name="+", db_index=False)
+    asked_digest = Code(null=True)
+    asked_note = models.TextField(blank=True)
+
+    class Meta:
+        abstract = True
+
+
+class Draft(Unpublished):
     """A tool's next version while it is being written. It need not be valid, and no agent can call it."""
 
     tool = models.OneToOneField(Tool, models.CASCADE, primary_key=True, related_name="draft")
     service = models.ForeignKey(Service, models.PROTECT, related_name="drafts")
     source = ExactJSON()
     based_on = models.ForeignKey(Version, models.PROTECT, null=True, related_name="+", db_index=False)
-    revision = Code()  # new on every save, so that a stale form can be told
-    suggestions = ExactJSON(default=list)  # [{changes, why}]: nothing here counts until a maintainer confirms it
+    description = models.TextField(blank=True)  # copied out of `source`, for searching
+    suggestions = ExactJSON(default=list)  # [{kind, changes, why}]: nothing here counts until a maintainer confirms it
     upstream_changes = ExactJSON(default=list)  # [{key, old, new, kept}]: from the last re-import
-    saved_by = models.TextField()
-    saved_at = models.DateTimeField(default=timezone.now)
+
+
+class ServiceDraft(Unpublished):
+    """A change to a service that loosens safety, held until it has been reviewed."""
+
+    name = models.CharField(max_length=128, primary_key=True)
+    sealed = models.TextField()  # the service as written, encrypted because it may hold credentials
+    based_on = Code()  # the service's revision, or "" for a new one
+
+
+class Policy(models.Model):
+    """What an admin has decided about publishing. There is at most one row."""
+
+    needs_second_maintainer = models.BooleanField(default=False)
 
 
 @lru_cache(maxsize=10_000)

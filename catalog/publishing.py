@@ -116,6 +116,9 @@ def publish(changes: Plan, *, by: Actor, note: str = "") -> None:
                 service_id=service_ids[revised.spec.service],
                 source=revised.source,
                 complete=revised.complete,
+                description=revised.spec.description,
+                undo=revised.spec.undo.value,
+                relies_on=sorted(set(revised.spec.named_tools.values())),
                 published_by=by.name,
                 note=note,
             )

@@ -2,6 +2,7 @@ import functools
 
 import django.db.models.deletion
 import django.utils.timezone
+from django.conf import settings
 from django.db import migrations, models
 
 import core.fields
@@ -10,7 +11,9 @@ import core.fields
 class Migration(migrations.Migration):
     initial = True
 
-    dependencies = []
+    dependencies = [
+        migrations.swappable_dependency(settings.AUTH_USER_MODEL),
+    ]
 
     operations = [
         migrations.CreateModel(
@@ -20,6 +23,13 @@ class Migration(migrations.Migration):
                 ("name", models.CharField(max_length=128, unique=True)),
                 ("is_retired", models.BooleanField(default=False)),
                 ("upstream", core.fields.ExactJSON(null=True)),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Policy",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("needs_second_maintainer", models.BooleanField(default=False)),
             ],
         ),
         migrations.CreateModel(
@@ -34,6 +44,32 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="ServiceDraft",
+            fields=[
+                ("revision", core.fields.Code()),
+                ("saved_by", models.TextField()),
+                ("saved_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("asked_digest", core.fields.Code(null=True)),
+                ("asked_note", models.TextField(blank=True)),
+                ("name", models.CharField(max_length=128, primary_key=True, serialize=False)),
+                ("sealed", models.TextField()),
+                ("based_on", core.fields.Code()),
+                (
+                    "asked_by",
+                    models.ForeignKey(
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+            ],
+            options={
+                "abstract": False,
+            },
+        ),
+        migrations.CreateModel(
             name="Version",
             fields=[
                 (
@@ -45,7 +81,11 @@ class Migration(migrations.Migration):
                 ("number", models.PositiveIntegerField()),
                 ("source", core.fields.ExactJSON()),
                 ("complete", core.fields.ExactJSON()),
+                ("description", models.TextField(blank=True)),
+                ("undo", models.CharField(max_length=20)),
+                ("relies_on", core.fields.ExactJSON(default=list)),
                 ("published_by", models.TextField()),
+                ("asked_by", models.TextField(blank=True)),
                 ("published_at", models.DateTimeField(default=django.utils.timezone.now)),
                 ("note", models.TextField(blank=True)),
                 (
@@ -75,6 +115,11 @@ class Migration(migrations.Migration):
         migrations.CreateModel(
             name="Draft",
             fields=[
+                ("revision", core.fields.Code()),
+                ("saved_by", models.TextField()),
+                ("saved_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("asked_digest", core.fields.Code(null=True)),
+                ("asked_note", models.TextField(blank=True)),
                 (
                     "tool",
                     models.OneToOneField(
@@ -86,11 +131,19 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("source", core.fields.ExactJSON()),
-                ("revision", core.fields.Code()),
+                ("description", models.TextField(blank=True)),
                 ("suggestions", core.fields.ExactJSON(default=list)),
                 ("upstream_changes", core.fields.ExactJSON(default=list)),
-                ("saved_by", models.TextField()),
-                ("saved_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "asked_by",
+                    models.ForeignKey(
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
                 (
                     "based_on",
                     models.ForeignKey(
@@ -108,6 +161,9 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
+            options={
+                "abstract": False,
+            },
         ),
         migrations.AddConstraint(
             model_name="version",
