@@ -3,8 +3,8 @@
 from django.db.models import Q, QuerySet
 
 from approvals.decisions import votes
-from approvals.models import Action, Run, Task
-from core.accounts.models import Actor, Agent, Role, User
+from approvals.models import Action, Pause, Run, Task
+from core.accounts.models import OPERATOR, Actor, Agent, Role, User
 from core.accounts.roles import agent as agent
 from core.accounts.roles import person as person
 from core.errors import Forbidden, NotFound
@@ -62,3 +62,18 @@ def may_approve(actor: Actor, action: Action) -> bool:
     except Forbidden:
         return False
     return True
+
+
+def ensure_may_pause(actor: Actor) -> None:
+    """Stopping is always safe, so anyone on the team can."""
+    if actor != OPERATOR:
+        person(actor)
+
+
+def may_resume(user: User, pause: Pause) -> bool:
+    return user.is_maintainer or user.is_admin or pause.user_id == user.pk
+
+
+def ensure_may_resume(actor: Actor, pause: Pause) -> None:
+    if actor != OPERATOR and not may_resume(person(actor), pause):
+        raise Forbidden(f"Only {pause.paused_by}, a maintainer or an admin can resume this.")

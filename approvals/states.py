@@ -32,6 +32,7 @@ class Wait(TextChoices):
     REVIEWER = "reviewer", "a reviewer"
     HOLD = "hold", "its hold to end"  # ready
     TURN = "turn", "its turn in the run"
+    PAUSE = "pause", "a person to end a pause"
     WORKER = "worker", "a worker"
     RECHECK = "recheck", "a last look at what it would change"
     AGENT = "agent", "the agent"

@@ -23,6 +23,7 @@ Usage: lastcall COMMAND [--help]
   worker    Run the workers (production mode)
   catalog   Apply or export the catalog of tools
   agent     Add agents and manage their tokens
+  pause     Stop sending for a tool, a service, an agent or everything
   user      Add people and manage their access
 
 Django's commands work too: `lastcall help` lists them."""

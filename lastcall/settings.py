@@ -120,6 +120,7 @@ TEMPLATES = [
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
                 "lastcall.pages.navigation.navigation",
+                "lastcall.pages.banners.banners",
             ]
         },
     }

@@ -7,6 +7,7 @@ urlpatterns = [
     path("counts/", navigation.counts, name="counts"),
     path("", include("core.accounts.urls")),
     path("", include("approvals.pages.urls")),
+    path("", include("approvals.oversight.urls")),
     path("desk/", include("reconciliation.pages.urls")),
     path("", include("sagas.pages.urls")),
     path("catalog/import/", include("catalog.importers.urls")),

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from approvals import turns
+from approvals import pauses, turns
 from approvals.decisions import votes
 from approvals.decisions.withdrawals import expire
 from approvals.execution.compensating import why_too_late
@@ -15,7 +15,7 @@ from approvals.intake import binding
 from approvals.intake.checks import check
 from approvals.models import Action
 from approvals.moves import keep_waiting
-from approvals.states import State
+from approvals.states import State, Wait
 from catalog import listings
 from core import writes
 from core.accounts.models import WORKER, Agent
@@ -36,10 +36,11 @@ class Clearance:
         self.agents = {agent.pk: agent for agent in _agents({action.agent_id for action in actions})}
         self.catalog = listings.current(action.tool for action in actions)
         self.approvers = votes.approvers(actions)
+        self.paused = set(pauses.in_force())
 
     def clears(self, action: Action) -> bool:
         """Whether the action may be sent now. If not, it has been moved to wherever it belongs."""
-        return self._is_wanted(action) and self._is_approved(action) and self._is_time(action)
+        return self._is_wanted(action) and self._is_approved(action) and self._is_time(action) and self._is_on(action)
 
     def _is_wanted(self, action: Action) -> bool:
         if action.compensates:
@@ -87,4 +88,13 @@ class Clearance:
         if action.in_doubt and not may_repeat(action.spec, action.sent_at, now):
             lose_track(action, "It can't be sent again: the destination may have forgotten its key.", actor=WORKER)
             return False
+        return True
+
+    def _is_on(self, action: Action) -> bool:
+        assert action.service_id is not None
+        if pauses.covers(self.paused, action, self.services[action.service_id], self.agents[action.agent_id]):
+            pauses.put_aside(action)
+            return False
+        if action.waiting_for == Wait.PAUSE:
+            writes.update(action, waiting_for=Wait.WORKER)
         return True

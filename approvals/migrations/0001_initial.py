@@ -113,6 +113,7 @@ class Migration(migrations.Migration):
                             ("reviewer", "a reviewer"),
                             ("hold", "its hold to end"),
                             ("turn", "its turn in the run"),
+                            ("pause", "a person to end a pause"),
                             ("worker", "a worker"),
                             ("recheck", "a last look at what it would change"),
                             ("agent", "the agent"),
@@ -453,6 +454,41 @@ class Migration(migrations.Migration):
                 "indexes": [models.Index(fields=["action"], name="lookup_by_action")],
             },
         ),
+        migrations.CreateModel(
+            name="Pause",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "scope",
+                    models.CharField(
+                        choices=[
+                            ("everything", "Everything"),
+                            ("service", "Service"),
+                            ("tool", "Tool"),
+                            ("agent", "Agent"),
+                        ],
+                        max_length=10,
+                    ),
+                ),
+                ("name", models.TextField(blank=True)),
+                ("why", models.TextField(blank=True)),
+                ("paused_by", models.TextField()),
+                ("paused_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "user",
+                    models.ForeignKey(
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+            ],
+            options={
+                "constraints": [models.UniqueConstraint(fields=("scope", "name"), name="one_pause_for_a_thing")],
+            },
+        ),
         migrations.AddIndex(
             model_name="run",
             index=models.Index(condition=models.Q(("due_at__isnull", False)), fields=["due_at"], name="run_due"),
@@ -508,6 +544,10 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="action",
             index=models.Index(fields=["state", "id"], name="action_by_state"),
+        ),
+        migrations.AddIndex(
+            model_name="action",
+            index=models.Index(fields=["tool", "id"], name="action_by_tool"),
         ),
         migrations.AddConstraint(
             model_name="action",

@@ -1,7 +1,8 @@
 from approvals.models.actions import Action, Decision, Verdict
 from approvals.models.evidence import Attempt, Lookup
 from approvals.models.lanes import Lane
+from approvals.models.pauses import Pause
 from approvals.models.runs import Run, RunState
 from approvals.models.tasks import Task
 
-__all__ = ["Action", "Attempt", "Decision", "Lane", "Lookup", "Run", "RunState", "Task", "Verdict"]
+__all__ = ["Action", "Attempt", "Decision", "Lane", "Lookup", "Pause", "Run", "RunState", "Task", "Verdict"]

@@ -108,6 +108,7 @@ class Action(Due):
             models.Index(fields=["compensates"], condition=Q(compensates__isnull=False), name="action_compensations"),
             models.Index(fields=["agent", "id"], name="action_by_agent"),
             models.Index(fields=["state", "id"], name="action_by_state"),
+            models.Index(fields=["tool", "id"], name="action_by_tool"),
         ]
 
     @property

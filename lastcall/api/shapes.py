@@ -1,13 +1,14 @@
 """What the API answers with."""
 
 from datetime import datetime
-from typing import Any, Literal, NotRequired
+from typing import Any, NotRequired
 
 from typing_extensions import TypedDict  # pydantic can't describe the built-in one on Python 3.11
 
 from approvals import messages
 from approvals.models import Action
 from approvals.states import Effect, State, Wait
+from catalog import boundary
 from catalog.listings import Listing
 from core.accounts.models import Actor, Agent
 from sagas import residue
@@ -53,7 +54,7 @@ class ToolShape(TypedDict):
     undo: str
     repeat: str
     risk: str
-    approval: Literal["always", "by_rule", "never"]
+    approval: boundary.Asks
     point_of_no_return: dict[str, Any] | None
     compensation: str | None
 
@@ -96,7 +97,6 @@ def of_action(action: Action, *, seen_by: Actor, site: str) -> ActionShape:
 
 def of_tool(listing: Listing) -> ToolShape:
     tool = listing.spec
-    always = tool.beyond_boundary or tool.risk == "high" or any(rule.when is None for rule in tool.approval.rules)
     return {
         "name": tool.name,
         "description": tool.description,
@@ -106,7 +106,7 @@ def of_tool(listing: Listing) -> ToolShape:
         "undo": tool.undo,
         "repeat": tool.repeat,
         "risk": tool.risk,
-        "approval": "always" if always else "by_rule" if tool.approval.rules else "never",
+        "approval": boundary.asks(tool),
         "point_of_no_return": tool.point_of_no_return.written() if tool.point_of_no_return else None,
         "compensation": tool.compensation.tool if tool.compensation else None,
     }

@@ -50,5 +50,5 @@ def _entry(section: Section, user: User, path: str) -> dict[str, Any]:
 
 
 def counts(request: HttpRequest) -> HttpResponse:
-    """Keeps the navigation current on pages that have nothing else to poll for."""
-    return render(request, "parts/navigation.html")
+    """Keeps the navigation and the banners current on pages that have nothing else to poll for."""
+    return render(request, "parts/counts.html")

@@ -29,6 +29,7 @@ HANDLERS: dict[tuple[type[Due], str], Callable[[Sequence[Any]], list[Call] | Non
     (Action, Wait.REVIEWER): withdrawals.end_wait,
     (Action, Wait.HOLD): sending.send,
     (Action, Wait.TURN): sending.send,
+    (Action, Wait.PAUSE): sending.send,
     (Action, Wait.WORKER): sending.send,
     (Action, Wait.RECHECK): sending.send,
     (Action, Wait.AGENT): sending.send,

@@ -1,0 +1,85 @@
+"""The boundary map: what the catalog, or one agent, can do to the world."""
+
+from collections import Counter
+from dataclasses import dataclass
+from itertools import groupby
+
+from django.core.paginator import Paginator
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+
+from approvals import pauses
+from catalog import boundary as reading
+from catalog import listings
+from catalog.boundary import Stance
+from catalog.listings import Listing
+from catalog.models import Service, Tool
+from catalog.spec.tools import Undo
+from core.accounts import agents
+from core.accounts.models import Agent
+from core.accounts.roles import visitor
+
+PAGE_SIZE = 100
+
+
+@dataclass(frozen=True)
+class Zone:
+    undo: Undo
+    title: str
+    meaning: str
+    icon: str
+    tone: str
+
+
+# The worst comes first.
+ZONES = (
+    Zone(Undo.IRREVERSIBLE, "Can't be taken back", "Once sent, it stands.", "alert", "bad"),
+    Zone(Undo.COMPENSABLE, "Can only be compensated", "The world sees it, and then its correction.", "half", "warn"),
+    Zone(Undo.REVERSIBLE, "Can be undone", "The earlier state is restored.", "undo", "good"),
+    Zone(Undo.READ_ONLY, "Only reads", "It changes nothing.", "eye", "plain"),
+)
+ORDER: dict[str, int] = {zone.undo: index for index, zone in enumerate(ZONES)}
+
+
+def boundary(request: HttpRequest) -> HttpResponse:
+    visitor(request)
+    agent = agents.named(name) if (name := request.GET.get("agent")) else None
+    show = request.GET.get("show", "")
+    offered = [
+        listing
+        for listing in listings.current().values()
+        if not listing.is_retired and (agent is None or agent.may_call(listing.name))
+    ]
+    stances = reading.stances([listing.version_id for listing in offered])
+    rows = sorted(((listing, stances[listing.version_id]) for listing in offered), key=_place)
+    counts = Counter(stance.undo for _, stance in rows)
+    doubtful = [row for row in rows if row[1].needs_a_person != "never"]
+    chosen = doubtful if show == "person" else [row for row in rows if show not in ORDER or row[1].undo == show]
+    page = Paginator(chosen, PAGE_SIZE).get_page(request.GET.get("page"))
+    services, paused = dict(Service.objects.values_list("pk", "name")), set(pauses.in_force())
+
+    def described(listing: Listing, stance: Stance) -> dict[str, object]:
+        service = services[listing.service_id]
+        is_paused = bool({("tool", listing.name), ("service", service)} & paused)
+        return {"name": listing.name, "service": service, "stance": stance, "is_paused": is_paused}
+
+    zones = [{"zone": zone, "count": counts[zone.undo]} for zone in reversed(ZONES)]
+    context = {
+        "agent": agent,
+        "agents": Agent.objects.filter(is_active=True).order_by("name").values_list("name", flat=True),
+        "show": show,
+        "sides": (zones[:2], zones[2:]),
+        "total": len(rows),
+        "doubtful": len(doubtful),
+        "unpublished": Tool.objects.filter(current=None, draft__isnull=False).count(),
+        "page": page,
+        "sections": [
+            (ZONES[ORDER[undo]], [described(*row) for row in members])
+            for undo, members in groupby(page, key=lambda row: row[1].undo)
+        ],
+    }
+    return render(request, "oversight/boundary.html", context)
+
+
+def _place(row: tuple[Listing, Stance]) -> tuple[int, str]:
+    return ORDER[row[1].undo], row[0].name

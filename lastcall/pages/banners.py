@@ -1,0 +1,23 @@
+"""What everyone must know, at the top of every page."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from django.http import HttpRequest
+from django.urls import reverse
+
+from approvals import pauses
+from approvals.models import Pause
+
+MOST_NAMED = 3
+
+
+def banners(request: HttpRequest) -> dict[str, Any]:
+    """A context processor. Each banner is its text, an address and the link's words."""
+    return {"banners": lambda: list(_of_pauses())}
+
+
+def _of_pauses() -> Iterator[tuple[str, str, str]]:
+    if subjects := sorted(Pause(scope=scope, name=name).subject for scope, name in pauses.in_force()):
+        more = f", and {len(subjects) - MOST_NAMED} more" if len(subjects) > MOST_NAMED else ""
+        yield f"Sending is paused for {', '.join(subjects[:MOST_NAMED])}{more}.", reverse("pauses"), "See the pauses"
