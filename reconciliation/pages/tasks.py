@@ -11,13 +11,14 @@ from approvals import access
 from approvals.models import Action, Task
 from approvals.pages import deciding, details, live
 from approvals.states import State
+from catalog import drafts
 from catalog.forms.values import SchemaForm
 from core.accounts import people
 from core.accounts.models import User
 from core.accounts.roles import visitor
 from core.errors import Conflict, Invalid, NotFound, Refusal, granted
 from core.wording import shortened
-from reconciliation import probes, resolutions
+from reconciliation import probes, refusals, resolutions
 from reconciliation.pages.questions import AT_THE_RUN, QUESTIONS, Question
 
 
@@ -55,6 +56,8 @@ class _Page:
         user, refused = visitor(self.request), None
         if self.request.method == "POST":
             try:
+                if "refusal" in self.request.POST:
+                    return self._draft_refusal(user)
                 return self._submit(access.reviewer(user))
             except (Conflict, Invalid, NotFound) as refusal:
                 refused = refusal
@@ -76,6 +79,7 @@ class _Page:
         }
         if self.action_id:
             detail = context["detail"] = details.of(user, self.action_id)
+            context["refusal_rule"] = user.is_maintainer and refusals.suggested(detail.action)
             if not self.task:
                 context["is_open"] = detail.action.state == State.UNKNOWN
             if question := self.question:
@@ -102,6 +106,12 @@ class _Page:
             self._answer(user, details.of(user, self.action_id).action)
             return redirect("desk")
         return redirect(self.request.path)
+
+    def _draft_refusal(self, user: User) -> HttpResponse:
+        tool = details.of(user, self.action_id).action.tool
+        drafts.add_refusal(tool, self.request.POST["refusal"], by=user)
+        messages.success(self.request, "The rule is in the draft. Once published, it applies to new actions.")
+        return redirect("tool-edit", tool)
 
     def _answer(self, user: User, action: Action) -> None:
         given = self.request.POST

@@ -37,13 +37,13 @@ def listed(response):
 def test_the_map_covers_the_catalog_or_one_agent(office):
     agents.add("reader", tools=["list_*"], by=OPERATOR)
     everything = {"irreversible": ["refund"], "compensable": ["charge"], "read_only": ["list_charges"]}
-    assert listed(office.dana.get("/boundary/")) == everything
-    assert listed(office.dana.get("/boundary/?agent=reader")) == {"read_only": ["list_charges"]}
-    assert listed(office.dana.get("/boundary/?show=person")).keys() == {"irreversible", "compensable"}
-    assert office.dana.get("/boundary/?agent=nobody").status_code == 404
+    assert listed(office.dana.get("/catalog/boundary/")) == everything
+    assert listed(office.dana.get("/catalog/boundary/?agent=reader")) == {"read_only": ["list_charges"]}
+    assert listed(office.dana.get("/catalog/boundary/?show=person")).keys() == {"irreversible", "compensable"}
+    assert office.dana.get("/catalog/boundary/?agent=nobody").status_code == 404
 
 
 def test_only_a_maintainer_gets_past_actions_to_try_expressions_on(office):
     office.propose({"order": "A-17"})
-    assert "A-17" in office.person("max", "maintainer").get("/samples/refund/").text
-    assert office.dana.get("/samples/refund/").status_code == 403
+    assert "A-17" in office.person("max", "maintainer").get("/catalog/samples/refund/").text
+    assert office.dana.get("/catalog/samples/refund/").status_code == 403

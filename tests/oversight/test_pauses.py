@@ -62,23 +62,23 @@ def test_a_misspelt_name_pauses_nothing(scene):
 
 
 def test_anyone_can_pause_everything_and_everyone_is_told(office):
-    office.dana.post("/pauses/", {"scope": "everything", "why": "<b>Audit</b>"})
+    office.dana.post("/catalog/pauses/", {"scope": "everything", "why": "<b>Audit</b>"})
     lee = office.person("lee")
     assert all("Sending is paused for everything." in lee.get(page).text for page in ("/inbox/", "/counts/"))
-    assert "&lt;b&gt;Audit" in lee.get("/pauses/").text
+    assert "&lt;b&gt;Audit" in lee.get("/catalog/pauses/").text
     assert Event.objects.get(kind="pause.began").actor == office.dana.user.ref
 
 
 @pytest.mark.parametrize(("role", "may"), [("reviewer", False), ("maintainer", True), ("admin", True)])
 def test_a_colleagues_pause_is_ended_only_by_a_maintainer_or_an_admin(office, role, may):
-    office.dana.post("/pauses/", {"scope": "tool", "name": "refund"})
-    response = office.person("lee", role).post("/pauses/", {"scope": "tool", "name": "refund", "resume": ""})
+    office.dana.post("/catalog/pauses/", {"scope": "tool", "name": "refund"})
+    response = office.person("lee", role).post("/catalog/pauses/", {"scope": "tool", "name": "refund", "resume": ""})
     assert (response.status_code, Pause.objects.exists()) == ((302, False) if may else (403, True))
 
 
 def test_the_switch_goes_back_only_to_a_page_of_lastcall(office):
     def after(back):
-        return office.dana.post("/pauses/", {"scope": "tool", "name": "refund", "next": back}).url
+        return office.dana.post("/catalog/pauses/", {"scope": "tool", "name": "refund", "next": back}).url
 
-    assert (after("/boundary/"), after("https://example.test/")) == ("/boundary/", "/pauses/")
-    assert "Resume" in office.dana.get("/pauses/panel/?tool=refund").text
+    assert (after("/catalog/boundary/"), after("https://example.test/")) == ("/catalog/boundary/", "/catalog/pauses/")
+    assert "Resume" in office.dana.get("/catalog/pauses/panel/?tool=refund").text
