@@ -192,6 +192,125 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Channel",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[("email", "Email"), ("slack", "Slack"), ("webhook", "Webhook")], max_length=10
+                    ),
+                ),
+                ("address", models.TextField(blank=True)),
+                ("group", models.TextField(blank=True)),
+                ("secrets", core.fields.ExactJSON(default=dict)),
+                (
+                    "agent",
+                    models.OneToOneField(
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="callback",
+                        to="accounts.agent",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Decision",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("digest", core.fields.Code()),
+                ("verdict", models.CharField(choices=[("approve", "Approve"), ("reject", "Reject")], max_length=10)),
+                ("note", models.TextField(blank=True)),
+                ("is_inherited", models.BooleanField(default=False)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "action",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="decisions",
+                        to="approvals.action",
+                    ),
+                ),
+                (
+                    "reviewer",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="decisions",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Lookup",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "purpose",
+                    models.CharField(
+                        choices=[
+                            ("before", "Before"),
+                            ("probe", "Probe"),
+                            ("limit", "Point of no return"),
+                            ("current", "Current value"),
+                        ],
+                        max_length=10,
+                    ),
+                ),
+                ("tool", models.TextField()),
+                ("arguments", core.fields.ExactJSON(null=True)),
+                ("started_at", models.DateTimeField()),
+                ("status", models.PositiveIntegerField(null=True)),
+                ("reply", models.TextField(blank=True)),
+                ("finding", models.CharField(blank=True, max_length=10)),
+                ("why", models.TextField(blank=True)),
+                (
+                    "action",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="lookups",
+                        to="approvals.action",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Pause",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "scope",
+                    models.CharField(
+                        choices=[
+                            ("everything", "Everything"),
+                            ("service", "Service"),
+                            ("tool", "Tool"),
+                            ("agent", "Agent"),
+                        ],
+                        max_length=10,
+                    ),
+                ),
+                ("name", models.TextField(blank=True)),
+                ("why", models.TextField(blank=True)),
+                ("paused_by", models.TextField()),
+                ("paused_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "user",
+                    models.ForeignKey(
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="Run",
             fields=[
                 ("due_at", models.DateTimeField(null=True)),
@@ -273,6 +392,20 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.CreateModel(
+            name="SlackMember",
+            fields=[
+                ("id", core.fields.Code(primary_key=True, serialize=False)),
+                (
+                    "user",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="slack_member",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="Task",
             fields=[
                 (
@@ -336,6 +469,108 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Notice",
+            fields=[
+                ("due_at", models.DateTimeField(null=True)),
+                (
+                    "id",
+                    core.fields.Code(
+                        default=functools.partial(core.fields.new_id, *("ntc",)), primary_key=True, serialize=False
+                    ),
+                ),
+                (
+                    "topic",
+                    models.CharField(
+                        choices=[
+                            ("approval.requested", "Request"),
+                            ("approval.reminder", "Reminder"),
+                            ("approval.escalated", "Escalation"),
+                            ("approval.closed", "Decision"),
+                            ("task.opened", "Task"),
+                            ("task.overdue", "Overdue task"),
+                            ("alert", "Alert"),
+                            ("test", "Test"),
+                            ("digest", "Digest"),
+                            ("reply", "Answer to a click"),
+                            ("callback", "Callback"),
+                        ],
+                        max_length=20,
+                    ),
+                ),
+                ("digest", core.fields.Code(blank=True)),
+                ("details", core.fields.ExactJSON(default=dict)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("recipient", models.TextField(blank=True)),
+                (
+                    "stage",
+                    models.CharField(
+                        choices=[
+                            ("cause", "Cause"),
+                            ("queued", "Queued"),
+                            ("sending", "Sending"),
+                            ("sent", "Sent"),
+                            ("failed", "Failed"),
+                            ("dropped", "No longer needed"),
+                            ("digested", "In a digest"),
+                        ],
+                        default="cause",
+                        max_length=10,
+                    ),
+                ),
+                ("attempts", models.PositiveIntegerField(default=0)),
+                ("problem", models.TextField(blank=True)),
+                ("receipt", core.fields.ExactJSON(null=True)),
+                (
+                    "action",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="notices",
+                        to="approvals.action",
+                    ),
+                ),
+                (
+                    "channel",
+                    models.ForeignKey(
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="notices",
+                        to="approvals.channel",
+                    ),
+                ),
+                (
+                    "parent",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="parts",
+                        to="approvals.notice",
+                    ),
+                ),
+                (
+                    "run",
+                    models.ForeignKey(
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="approvals.run",
+                    ),
+                ),
+                (
+                    "task",
+                    models.ForeignKey(
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="approvals.task",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="Attempt",
             fields=[
                 (
@@ -381,113 +616,25 @@ class Migration(migrations.Migration):
                 "constraints": [models.UniqueConstraint(fields=("action", "number"), name="attempt_number_is_unique")],
             },
         ),
-        migrations.CreateModel(
-            name="Decision",
-            fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("digest", core.fields.Code()),
-                ("verdict", models.CharField(choices=[("approve", "Approve"), ("reject", "Reject")], max_length=10)),
-                ("note", models.TextField(blank=True)),
-                ("is_inherited", models.BooleanField(default=False)),
-                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
-                (
-                    "action",
-                    models.ForeignKey(
-                        db_index=False,
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="decisions",
-                        to="approvals.action",
-                    ),
-                ),
-                (
-                    "reviewer",
-                    models.ForeignKey(
-                        db_index=False,
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="decisions",
-                        to=settings.AUTH_USER_MODEL,
-                    ),
-                ),
-            ],
-            options={
-                "constraints": [
-                    models.UniqueConstraint(
-                        fields=("action", "digest", "reviewer", "verdict"), name="one_vote_for_a_person"
-                    )
-                ],
-            },
+        migrations.AddConstraint(
+            model_name="channel",
+            constraint=models.UniqueConstraint(
+                condition=models.Q(("kind", "email")), fields=("kind",), name="one_email_channel"
+            ),
         ),
-        migrations.CreateModel(
-            name="Lookup",
-            fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                (
-                    "purpose",
-                    models.CharField(
-                        choices=[
-                            ("before", "Before"),
-                            ("probe", "Probe"),
-                            ("limit", "Point of no return"),
-                            ("current", "Current value"),
-                        ],
-                        max_length=10,
-                    ),
-                ),
-                ("tool", models.TextField()),
-                ("arguments", core.fields.ExactJSON(null=True)),
-                ("started_at", models.DateTimeField()),
-                ("status", models.PositiveIntegerField(null=True)),
-                ("reply", models.TextField(blank=True)),
-                ("finding", models.CharField(blank=True, max_length=10)),
-                ("why", models.TextField(blank=True)),
-                (
-                    "action",
-                    models.ForeignKey(
-                        db_index=False,
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="lookups",
-                        to="approvals.action",
-                    ),
-                ),
-            ],
-            options={
-                "indexes": [models.Index(fields=["action"], name="lookup_by_action")],
-            },
+        migrations.AddConstraint(
+            model_name="decision",
+            constraint=models.UniqueConstraint(
+                fields=("action", "digest", "reviewer", "verdict"), name="one_vote_for_a_person"
+            ),
         ),
-        migrations.CreateModel(
-            name="Pause",
-            fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                (
-                    "scope",
-                    models.CharField(
-                        choices=[
-                            ("everything", "Everything"),
-                            ("service", "Service"),
-                            ("tool", "Tool"),
-                            ("agent", "Agent"),
-                        ],
-                        max_length=10,
-                    ),
-                ),
-                ("name", models.TextField(blank=True)),
-                ("why", models.TextField(blank=True)),
-                ("paused_by", models.TextField()),
-                ("paused_at", models.DateTimeField(default=django.utils.timezone.now)),
-                (
-                    "user",
-                    models.ForeignKey(
-                        db_index=False,
-                        null=True,
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="+",
-                        to=settings.AUTH_USER_MODEL,
-                    ),
-                ),
-            ],
-            options={
-                "constraints": [models.UniqueConstraint(fields=("scope", "name"), name="one_pause_for_a_thing")],
-            },
+        migrations.AddIndex(
+            model_name="lookup",
+            index=models.Index(fields=["action"], name="lookup_by_action"),
+        ),
+        migrations.AddConstraint(
+            model_name="pause",
+            constraint=models.UniqueConstraint(fields=("scope", "name"), name="one_pause_for_a_thing"),
         ),
         migrations.AddIndex(
             model_name="run",
@@ -606,6 +753,20 @@ class Migration(migrations.Migration):
             model_name="task",
             constraint=models.UniqueConstraint(
                 condition=models.Q(("closed_at", None)), fields=("action", "kind"), name="one_open_task"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="notice",
+            index=models.Index(condition=models.Q(("due_at__isnull", False)), fields=["due_at"], name="notice_due"),
+        ),
+        migrations.AddIndex(
+            model_name="notice",
+            index=models.Index(fields=["channel", "created_at"], name="notice_by_channel"),
+        ),
+        migrations.AddIndex(
+            model_name="notice",
+            index=models.Index(
+                condition=models.Q(("problem", ""), _negated=True), fields=["id"], name="notice_failing"
             ),
         ),
     ]

@@ -1,8 +1,23 @@
 from approvals.models.actions import Action, Decision, Verdict
 from approvals.models.evidence import Attempt, Lookup
 from approvals.models.lanes import Lane
+from approvals.models.notices import Channel, Notice, SlackMember
 from approvals.models.pauses import Pause
 from approvals.models.runs import Run, RunState
 from approvals.models.tasks import Task
 
-__all__ = ["Action", "Attempt", "Decision", "Lane", "Lookup", "Pause", "Run", "RunState", "Task", "Verdict"]
+__all__ = [
+    "Action",
+    "Attempt",
+    "Channel",
+    "Decision",
+    "Lane",
+    "Lookup",
+    "Notice",
+    "Pause",
+    "Run",
+    "RunState",
+    "SlackMember",
+    "Task",
+    "Verdict",
+]

@@ -125,9 +125,26 @@ class ApprovalRule(Spec):
     message: str = ""
 
 
+class Escalation(Spec):
+    after: Duration
+    to: Name
+
+
 class Approval(Spec):
     expires_after: Duration = timedelta(hours=24)
+    remind_after: Duration | None = None
+    escalate: Escalation | None = None
     rules: tuple[ApprovalRule, ...] = ()
+
+    @model_validator(mode="after")
+    def _before_expiry(self) -> Self:
+        for key, wait in {
+            "remind_after": self.remind_after,
+            "escalate.after": self.escalate and self.escalate.after,
+        }.items():
+            if wait and wait >= self.expires_after:
+                raise ValueError(f"`{key}` must be shorter than `expires_after`, or the request would expire first.")
+        return self
 
 
 class Precondition(Spec):
