@@ -19,7 +19,6 @@ from approvals.states import WITHOUT_EFFECT, State, Wait
 from catalog.connectors import requests
 from catalog.models import spec_of
 from catalog.spec.tools import ToolSpec, Undo
-from core import exactjson
 from core.accounts.models import User
 from core.audit.models import Event
 from core.errors import Forbidden, Invalid
@@ -117,7 +116,6 @@ class Detail:
 
     @cached_property
     def request(self) -> str:
-        """The call as it is sent. The connector adds credentials later, so only their names can appear here."""
         action = self.action
         if not (self.tool and action.service) or action.state == State.DENIED:
             return ""
@@ -125,11 +123,7 @@ class Detail:
             call = requests.build(self.tool, action.arguments, action.scope(), action.key)
         except Invalid:
             return ""
-        if not call.method:
-            return exactjson.dumps(call.arguments, indent=2)
-        headers = call.headers | dict.fromkeys(action.service.spec.headers, "(not shown)")
-        lines = [f"{call.method} {action.address}{call.target}", *(f"{name}: {text}" for name, text in headers.items())]
-        return "\n".join([*lines, "", (call.body or b"").decode()]).rstrip("\n")
+        return requests.shown(call, self.tool, action.service.spec, action.address)
 
     # Where it stands
 

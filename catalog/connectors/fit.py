@@ -50,12 +50,22 @@ def _of_the_request(tool: ToolSpec, request: Request) -> Iterator[Problem]:
         yield Problem("request.headers", f"{tool.key.header} carries Lastcall's own key, so no argument may set it.")
     if request.content_type and tool.encoding != "json":
         yield Problem("request.content_type", "This names a JSON media type, but `encoding` is form.")
+    if request.has_body and tool.encoding == "json":
+        for name in sorted(request.styles.keys() - (request.placed - {request.body})):
+            yield Problem("request.styles", f"{name} goes in a JSON body, where a style would do nothing.")
+    own = [*tool.fixed, *([tool.key.argument] if tool.key and tool.key.argument else [])]
+    if request.body:
+        for name in sorted(set(own) - request.placed):
+            yield Problem("request.body", f"{request.body} is the whole body, so {name} needs another place.")
     declared = tool.input_schema.document.get("properties") if tool.input_schema else None
     if not declared or request.add:  # then any argument may turn up
         return
-    known = {*declared, *tool.fixed, *([tool.key.argument] if tool.key and tool.key.argument else [])}
+    known = {*declared, *own}
     named = {"query": request.query.values(), "headers": request.headers.values(), "body": [request.body]}
     for key, arguments in named.items():
         for name in arguments:
             if name and name not in known:
                 yield Problem(f"request.{key}", f"The input schema has no {name}.{suggestion(name, known)}")
+    if not request.body:
+        for name in sorted(request.styles.keys() - known):
+            yield Problem("request.styles", f"The input schema has no {name}.{suggestion(name, known)}")

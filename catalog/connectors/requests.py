@@ -1,18 +1,20 @@
 """Turning arguments into the exact request. It is pure, so intake can try it and the reviewer can see it."""
 
-import re
-from collections.abc import Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
-from urllib.parse import quote, urlencode
+from urllib.parse import quote
 
+from catalog.connectors.parameters import Parameter
 from catalog.expressions import ExpressionError, Scope
+from catalog.spec.services import Kind, ServiceSpec
 from catalog.spec.shapes import PLACEHOLDER, Request
 from catalog.spec.tools import ToolSpec
 from core import exactjson
 from core.errors import Invalid
+from core.wording import shortened
 
-WITHOUT_BODY = ("GET", "HEAD", "DELETE")
+HIDDEN = "(not shown)"
 CONTENT_TYPES = {"json": "application/json", "form": "application/x-www-form-urlencoded"}
 
 
@@ -40,57 +42,73 @@ def build(tool: ToolSpec, arguments: dict[str, Any], scope: Scope, key: str) -> 
             raise Invalid(f"The request can't be built from these arguments: {error}", field="arguments") from None
     if tool.key and tool.key.argument:
         arguments[tool.key.argument] = key
-    if not tool.request:
-        return Outbound(arguments)
-
-    headers = {tool.key.header: key} if tool.key and tool.key.header else {}
-    path, in_path = _path(tool.request, arguments)
-    rest = {name: value for name, value in arguments.items() if name not in in_path}
-    if tool.request.method in WITHOUT_BODY:
-        query = _form(rest, tool)
-        return Outbound(arguments, tool.request.method, f"{path}?{query}" if query else path, headers)
-    headers["Content-Type"] = CONTENT_TYPES[tool.encoding]
-    body = exactjson.encode(rest) if tool.encoding == "json" else _form(rest, tool).encode()
-    return Outbound(arguments, tool.request.method, path, headers, body)
+    return _over_http(tool, tool.request, arguments, key) if tool.request else Outbound(arguments)
 
 
-def _path(request: Request, arguments: dict[str, Any]) -> tuple[str, list[str]]:
-    used: list[str] = []
+def _over_http(tool: ToolSpec, request: Request, arguments: dict[str, Any], key: str) -> Outbound:
+    def parameter(name: str) -> Parameter:
+        return Parameter(name, arguments.get(name), request.styles.get(name), tool.writes)
 
-    def fill(match: re.Match[str]) -> str:
-        used.append(name := match[1])
-        value, place = arguments.get(name), f"arguments.{name}"
-        if value is None or value == "":
-            raise Invalid(f"{place} is required, as it is part of the address.", field=place)
-        # Servers resolve dots even when they are percent-encoded, and many decode a slash before they do.
-        if isinstance(value, dict | list) or {".", ".."} & set(re.split(r"[/\\]", _text(value))):
-            raise Invalid(f"{place} is part of the address, so it must be text or a number, without `..`.", field=place)
-        return quote(_text(value), safe="")
+    path = PLACEHOLDER.sub(lambda match: parameter(match[1]).in_path(), request.path)
+    headers = {
+        header: parameter(name).in_header()
+        for header, name in request.headers.items()
+        if arguments.get(name) is not None
+    }
+    if tool.key and tool.key.header:
+        headers[tool.key.header] = key
+    placed = request.placed
+    rest = {name: value for name, value in arguments.items() if name not in placed}
+    if request.body and rest:
+        raise parameter(next(iter(rest))).refusal(f"has no place in the request, whose whole body is {request.body}")
 
-    return PLACEHOLDER.sub(fill, request.path), used
+    in_query = [*request.query.items(), *((name, name) for name in rest if not request.has_body)]
+    query = _form((sent_as, parameter(name)) for sent_as, name in in_query) if in_query else ""
+    body = None
+    if request.has_body and (not request.body or request.body in arguments):
+        headers["Content-Type"] = request.content_type or CONTENT_TYPES[tool.encoding]
+        content = arguments[request.body] if request.body else rest
+        if tool.encoding == "json":
+            body = exactjson.encode(content)
+        elif isinstance(content, dict):
+            fields = (Parameter(name, value, request.styles.get(name), tool.writes) for name, value in content.items())
+            body = _form((each.argument, each) for each in fields).encode()
+        else:
+            raise parameter(request.body or "").refusal("is sent as a form, so it must be a map of fields")
+    return Outbound(arguments, request.method, f"{path}?{query}" if query else path, headers, body)
 
 
-def _text(value: Any) -> str:
-    return value if isinstance(value, str) else exactjson.dumps(value)
+def _form(parameters: Iterable[tuple[str, Parameter]]) -> str:
+    pairs: list[str] = []
+    owners: dict[str, str] = {}
+    parameters = list(parameters)
+    # Even a name whose argument is absent is taken, or rules about that argument could be walked around.
+    for sent_as, parameter in parameters:
+        owners.setdefault(sent_as, parameter.argument)
+    for sent_as, parameter in parameters:
+        for name, text in parameter.in_form(sent_as):
+            if (owner := owners.setdefault(name, parameter.argument)) != parameter.argument:
+                raise parameter.refusal(f"would be sent under the same name as {shortened(owner, 100)}")
+            pairs.append(f"{quote(name, safe='')}={text}")
+    return "&".join(pairs)
 
 
-def _form(values: dict[str, Any], tool: ToolSpec) -> str:
-    for name, value in values.items() if tool.writes else ():
-        # It would vanish, and "delete these: none" would arrive as "delete", with no filter.
-        if value in ([], {}):
-            place = f"arguments.{name}"
-            raise Invalid(f"{place} is empty, which a query or a form can't say. Fill it or leave it out.", field=place)
-    return urlencode([pair for name, value in values.items() for pair in _pairs(name, value)], quote_via=quote)
+def with_query(target: str, query: str) -> str:
+    return f"{target}{'&' if '?' in target else '?'}{query}" if query else target
 
 
-def _pairs(name: str, value: Any) -> Iterator[tuple[str, str]]:
-    """A list of plain values repeats its name; anything deeper uses brackets, as in a[b][0]=1. Null is left out."""
-    if isinstance(value, dict):
-        for key, member in value.items():
-            yield from _pairs(f"{name}[{key}]", member)
-    elif isinstance(value, list):
-        flat = "[" not in name and not any(isinstance(member, dict | list) for member in value)
-        for index, member in enumerate(value):
-            yield from _pairs(name if flat else f"{name}[{index}]", member)
-    elif value is not None:
-        yield name, _text(value)
+def shown(call: Outbound, tool: ToolSpec, service: ServiceSpec, address: str) -> str:
+    """The call as it is sent, with the names of the service's credentials and none of their values."""
+    if not call.method:
+        arguments = exactjson.dumps(call.arguments, indent=2)
+        opening = f"tools/call {tool.remote_name or tool.name} on {address}\n\n" if service.kind == Kind.MCP else ""
+        return opening + arguments
+    target = with_query(call.target, "&".join(f"{quote(name, safe='')}={HIDDEN}" for name in service.query))
+    hidden = [*service.headers, *(["Authorization"] if service.auth else [])]
+    replaced = {name.lower() for name in hidden}
+    lines = [
+        f"{call.method} {address}{target}",
+        *(f"{name}: {text}" for name, text in call.headers.items() if name.lower() not in replaced),
+        *(f"{name}: {HIDDEN}" for name in hidden),
+    ]
+    return "\n".join([*lines, "", (call.body or b"").decode()]).rstrip("\n")

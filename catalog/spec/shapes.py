@@ -26,6 +26,7 @@ class Style(StrEnum):
     PIPE = "pipe"
     JSON = "json"
     BRACKETS = "brackets"
+    FLAT = "flat"
 
 
 def folded(header: str) -> str:
@@ -78,6 +79,9 @@ class Request(Spec):
             raise ValueError(f"No argument may set the header {reserved}. Credentials belong to the service.")
         if len(set(map(folded, self.headers))) < len(self.headers):
             raise ValueError("A header is given twice, in different spellings.")
+        whole = {*PLACEHOLDER.findall(self.path), *self.headers.values()} - set(self.query.values())
+        if spread := [name for name in sorted(whole) if self.styles.get(name) in (Style.BRACKETS, Style.FLAT)]:
+            raise ValueError(f"{spread[0]} isn't in a query or a form, so its style can't be {self.styles[spread[0]]}.")
         if self.body and self.method in ("GET", "HEAD"):
             raise ValueError(f"A {self.method} has no `body`.")
         if self.content_type and not self.has_body:
