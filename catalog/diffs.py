@@ -6,7 +6,7 @@ from itertools import islice
 from typing import Any
 
 from catalog import documents
-from catalog.publishing import Plan
+from catalog.plans import Plan
 
 
 def lines(old: dict[str, Any] | None, new: dict[str, Any], *, context: int = 2) -> list[str]:
@@ -18,10 +18,14 @@ def lines(old: dict[str, Any] | None, new: dict[str, Any], *, context: int = 2) 
 def of_plan(plan: Plan, *, detailed: bool) -> Iterator[str]:
     for change in plan.services:
         yield f"service {change.service.name}: {'changed' if change.old else 'new'}"
+        yield from (f"  loosens safety: {reason}" for reason in change.loosens)
         if detailed:
             yield from lines(change.old, change.service.source) or ["  (a stored credential)"]
     for revised in plan.tools:
         old = revised.tool.current
         yield f"tool {revised.tool.name}: version {old.number + 1 if old else 1}"
+        if old:  # a first version's answers are all in the file that is being applied
+            yield from (f"  loosens safety: {reason}" for reason in revised.loosens)
+        yield from (f"  warning: {caution.field}: {caution.message}" for caution in revised.cautions)
         if detailed:
             yield from lines(old.complete if old else None, revised.complete)

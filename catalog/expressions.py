@@ -65,6 +65,14 @@ class Expression:
             if names := tuple(path.split(".")[1 : -1 if call else None]):
                 yield names
 
+    def guards(self, path: str) -> bool:
+        """Whether the expression asks `has()` of this dotted path."""
+        return bool(re.search(rf"\bhas\(\s*{re.escape(path)}\s*\)", self._code))
+
+    def binds(self, name: str) -> bool:
+        """Whether a macro, as in `items.all(result, ...)`, gives the name a meaning of its own."""
+        return bool(re.search(rf"\.(all|exists|exists_one|filter|map)\(\s*{name}\s*,", self._code))
+
     def value(self, scope: "Scope") -> Any:
         """The result as JSON values. Raises `ExpressionError`."""
         try:

@@ -42,6 +42,12 @@ class Tool(models.Model):
         return f"tool:{self.pk}"
 
 
+class Versions(models.Manager["Version"]):
+    def live(self) -> models.QuerySet["Version"]:
+        """Those that agents can call now."""
+        return self.filter(tool__current=models.F("pk"), tool__is_retired=False)
+
+
 class Version(models.Model):
     """A tool as it was published. It never changes, so actions can point to it and processes can cache it."""
 
@@ -55,10 +61,13 @@ class Version(models.Model):
     description = models.TextField(blank=True)
     undo = models.CharField(max_length=20)
     relies_on = ExactJSON(default=list)
+    loosened = ExactJSON(default=list)  # sentences: how it is less strict than the version before
     published_by = models.TextField()
     asked_by = models.TextField(blank=True)  # the first maintainer, when it took two
     published_at = models.DateTimeField(default=timezone.now)
     note = models.TextField(blank=True)
+
+    objects = Versions()
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["tool", "number"], name="version_number_is_unique")]

@@ -1,13 +1,13 @@
 """Changing the catalog: check the whole of what would result, then publish all of it or none."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
-from catalog import credentials, soundness
+from catalog import credentials, loosening, soundness, staffing
 from catalog.models import Service, Tool, Version
+from catalog.plans import MAX_SHOWN, Plan, ServiceChange, ToolChange, Unsound, listed
+from catalog.references import Caution
 from catalog.schemas import Problem
 from catalog.spec.services import ServiceSpec
 from catalog.spec.tools import ToolSpec
@@ -15,12 +15,11 @@ from catalog.spec.values import Spec, problems_in
 from core import exactjson, writes
 from core.accounts.models import Actor
 from core.audit.trail import record
-from core.errors import Conflict, Invalid
+from core.errors import Conflict, Forbidden, Invalid
 from core.sql import lock_names
 from core.wording import suggestion
 
 MAX_TOOLS = 5000
-MAX_PROBLEMS_SHOWN = 30
 
 S = TypeVar("S", ServiceSpec, ToolSpec)
 
@@ -28,38 +27,6 @@ S = TypeVar("S", ServiceSpec, ToolSpec)
 class CatalogFile(Spec):
     services: tuple[Any, ...] = ()
     tools: tuple[Any, ...] = ()
-
-
-class Unsound(Invalid):
-    def __init__(self, problems: list[tuple[str, Problem]]) -> None:
-        lines = [": ".join(filter(None, (subject, found.field, found.message))) for subject, found in problems]
-        if len(lines) > MAX_PROBLEMS_SHOWN:
-            lines[MAX_PROBLEMS_SHOWN:] = [f"And {len(lines) - MAX_PROBLEMS_SHOWN:,} more."]
-        super().__init__("\n".join(lines))
-        self.problems = problems
-
-
-@dataclass
-class ServiceChange:
-    service: Service
-    old: dict[str, Any] | None
-
-
-@dataclass
-class ToolChange:
-    tool: Tool
-    source: dict[str, Any]
-    complete: dict[str, Any]
-    spec: ToolSpec
-
-
-@dataclass
-class Plan:
-    """What publishing would change. Making one writes nothing."""
-
-    based_on: str
-    services: list[ServiceChange] = field(default_factory=list)
-    tools: list[ToolChange] = field(default_factory=list)
 
 
 def plan(document: Any) -> Plan:
@@ -81,31 +48,39 @@ def plan(document: Any) -> Plan:
         except credentials.Unavailable as missing:
             raise Unsound([(f"service {spec.name}", Problem("", str(missing)))]) from None
 
-    tools = {tool.name: tool for tool in Tool.objects.select_related("current")}
-    changed_services = {change.service.name for change in result.services}
-    for name, tool in tools.items():
-        # A version holds its service's defaults, so a change to those publishes its tools anew.
-        if tool.current and not tool.is_retired and tool.current.source["service"] in changed_services:
-            tool_specs.setdefault(name, ToolSpec.read(tool.current.source))
+    # A version holds its service's defaults, so a change to those publishes its tools anew.
+    served = Version.objects.live().filter(service__name__in=[change.service.name for change in result.services])
+    for name, source in served.values_list("tool__name", "source"):
+        if name not in tool_specs:
+            tool_specs[name] = ToolSpec.read(source)
+    stored = Tool.objects.filter(name__in=list(tool_specs)).select_related("current").defer("upstream")
+    tools = {tool.name: tool for tool in stored}
     for name, written in tool_specs.items():
         if written.service not in services:
             message = f"There is no service named {written.service}.{suggestion(written.service, services)}"
             problems.append((f"tool {name}", Problem("service", message)))
         elif revised := _tool_change(written, services[written.service], tools.get(name) or Tool(name=name)):
             result.tools.append(revised)
-    if problems := problems or list(_unsound(result, services, tools)):
+    if problems := problems or _check(result, {name: service.spec for name, service in services.items()}):
         raise Unsound(problems)
     return result
 
 
 def publish(changes: Plan, *, by: Actor, note: str = "") -> None:
+    """Every door ends here, so this is where the second maintainer is insisted on."""
     with writes.writing():
         lock_names(["catalog"])
         if changes.based_on != _revision():
             raise Conflict("Someone else changed the catalog just now. Nothing was published; try again.")
+        if alone := changes.lacks_a_second(by):
+            raise Forbidden(
+                "This loosens safety, and an admin requires two maintainers for that. Nothing was published. "
+                f"Make the change in the catalog's pages, where a colleague can agree to it.\n{listed(alone)}"
+            )
         for change in changes.services:
             change.service.save()
-            record("service.changed" if change.old else "service.added", change.service.ref, actor=by)
+            kind = "service.changed" if change.old else "service.added"
+            record(kind, change.service.ref, actor=by, **_oversight(change))
         Tool.objects.bulk_create(change.tool for change in changes.tools if change.tool.pk is None)
         service_ids = dict(Service.objects.values_list("name", "pk"))
         for revised in changes.tools:
@@ -119,19 +94,25 @@ def publish(changes: Plan, *, by: Actor, note: str = "") -> None:
                 description=revised.spec.description,
                 undo=revised.spec.undo.value,
                 relies_on=sorted(set(revised.spec.named_tools.values())),
+                loosened=revised.loosens,
                 published_by=by.name,
+                asked_by=revised.asked_by.name if revised.asked_by and revised.asked_by != by else "",
                 note=note,
             )
             writes.update(tool, current=writes.insert(version), is_retired=False)
-            record("tool.published", tool.ref, actor=by, version=version.pk, number=version.number)
+            facts = {"version": version.pk, "number": version.number} | _oversight(revised)
+            record("tool.published", tool.ref, actor=by, **facts)
+
+
+def _oversight(change: ServiceChange | ToolChange) -> dict[str, Any]:
+    return {"loosens": True, "asked_by": change.asked_by and change.asked_by.ref} if change.loosens else {}
 
 
 def export() -> dict[str, Any]:
     """The catalog as a document that `plan` finds nothing to change in. Stored credentials stay behind."""
-    tools = Tool.objects.filter(current__isnull=False, is_retired=False).order_by("name")
     return {
         "services": list(Service.objects.order_by("name").values_list("source", flat=True)),
-        "tools": list(tools.values_list("current__source", flat=True)),
+        "tools": list(Version.objects.live().order_by("tool__name").values_list("source", flat=True)),
     }
 
 
@@ -182,7 +163,10 @@ def _service_change(spec: ServiceSpec, earlier: Service | None) -> ServiceChange
         source=source,
         secrets=secrets,
     )
-    return ServiceChange(service, earlier.source if earlier else None)
+    change = ServiceChange(service, earlier.source if earlier else None)
+    if earlier and earlier.spec.recipients != spec.recipients and earlier.versions.exists():
+        change.loosens.append("Calls or credentials go to another address than the one its tools were published for.")
+    return change
 
 
 def _tool_change(written: ToolSpec, service: Service, tool: Tool) -> ToolChange | None:
@@ -192,15 +176,33 @@ def _tool_change(written: ToolSpec, service: Service, tool: Tool) -> ToolChange 
         stored = exactjson.plain([tool.current.source, tool.current.complete])
         if exactjson.fingerprint(*stored) == exactjson.fingerprint(source, complete):
             return None
-    return ToolChange(tool, source, complete, ToolSpec.read(complete))
+    spec, old = ToolSpec.read(complete), ToolSpec.read(tool.current.complete) if tool.current else None
+    loosens = loosening.of_tool(old, spec)
+    if tool.is_retired:
+        loosens.insert(0, "It was retired, and agents can call it again.")
+    return ToolChange(tool, source, complete, spec, old, loosens, service.destination)
 
 
-def _unsound(changes: Plan, services: dict[str, Service], tools: dict[str, Tool]) -> Iterator[tuple[str, Problem]]:
-    """Every tool is checked, since a change to one can break another that names it."""
-    specs = {change.spec.name: change.spec for change in changes.tools}
-    for name, tool in tools.items():
-        if tool.current and not tool.is_retired and name not in specs:
-            specs[name] = ToolSpec.read(tool.current.complete)
-    catalog = {name: (spec, services[spec.service].spec.kind) for name, spec in specs.items()}
-    for name, spec in specs.items():
-        yield from ((f"tool {name}", problem) for problem in soundness.problems(spec, catalog))
+def _check(changes: Plan, services: dict[str, ServiceSpec]) -> list[tuple[str, Problem]]:
+    """What is wrong with the tools that change and with those that they could break. Cautions go on each change."""
+    revised = {change.spec.name: change for change in changes.tools}
+    changed_services = {change.service.name for change in changes.services}
+    live = list(Version.objects.live().values_list("tool__name", "service__name", "relies_on"))
+    shaken = {*revised, *(name for name, service, _ in live if service in changed_services)}
+    affected = {name: named for name, _, named in live if name in shaken or not shaken.isdisjoint(named)}
+    affected |= {name: list(change.spec.named_tools.values()) for name, change in revised.items()}
+    wanted = set(affected).union(*affected.values()) - revised.keys()
+    stored = Version.objects.live().filter(tool__name__in=wanted).values_list("tool__name", "complete")
+    catalog = {name: ToolSpec.read(complete) for name, complete in stored}
+    catalog |= {name: change.spec for name, change in revised.items()}
+
+    names, reviewers = {*(name for name, *_ in live), *revised}, staffing.Reviewers()
+    problems: list[tuple[str, Problem]] = []
+    for name in affected:
+        # Looking for a near miss reads every name, so it is left out once the problems are too many to show.
+        found = [*soundness.problems(catalog[name], catalog, services, names if len(problems) < MAX_SHOWN else ())]
+        if change := revised.get(name):
+            found += reviewers.problems(change.spec, change.old)
+            change.cautions = [problem for problem in found if isinstance(problem, Caution)]
+        problems += [(f"tool {name}", problem) for problem in found if not isinstance(problem, Caution)]
+    return problems

@@ -34,6 +34,14 @@ class Schema:
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Schema) and other.document == self.document
 
+    def covers(self, other: "Schema") -> bool:
+        """Whether this provably admits all that `other` does."""
+        try:
+            wide, narrow = (jsonschema_rs.canonicalize(schema.document, offline=True) for schema in (self, other))
+            return wide.covers(narrow) == jsonschema_rs.canonical.Containment.YES
+        except ValueError:
+            return False
+
     def problems(self, value: Any, name: str, *, is_partial: bool = False) -> list[Problem]:
         """What is wrong with `value`, whose fields are reported as those of `name`. A partial one lacks some."""
         value = exactjson.plain(value)

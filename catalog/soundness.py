@@ -1,24 +1,30 @@
 """Whether a tool's answers can work: with each other, with its service, and with the tools that it names."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 
+from catalog import references
 from catalog.connectors import fit
 from catalog.schemas import Problem
-from catalog.spec.services import Kind
+from catalog.spec.services import ServiceSpec
 from catalog.spec.tools import Repeat, ToolSpec, Undo
 from core.wording import suggestion
 
 WRITES_ONLY = ("before", "point_of_no_return", "compensation", "reconcile", "identity", "repeat_window", "hold", "key")
 
 
-def problems(tool: ToolSpec, catalog: Mapping[str, tuple[ToolSpec, Kind]]) -> Iterator[Problem]:
-    yield from fit.against_kind(tool, catalog[tool.name][1])
+def problems(
+    tool: ToolSpec, catalog: Mapping[str, ToolSpec], services: Mapping[str, ServiceSpec], names: Collection[str]
+) -> Iterator[Problem]:
+    """`catalog` holds at least the tools that this one names, and `names` are offered in place of a misspelt one."""
+    yield from fit.against_service(tool, services[tool.service])
+    yield from _of_expressions(tool, catalog)
     yield from _among_answers(tool) if tool.writes else _of_a_read(tool)
     for key, name in tool.named_tools.items():
         if name not in catalog:
-            yield Problem(f"{key}.tool", f"There is no published tool named {name}.{suggestion(name, catalog)}")
+            yield Problem(f"{key}.tool", f"There is no published tool named {name}.{suggestion(name, names)}")
             continue
-        other, kind = catalog[name]
+        other = catalog[name]
+        kind = services[other.service].kind
         if key == "compensation":
             if not other.writes:
                 yield Problem("compensation.tool", f"{name} only reads, so it can't compensate for anything.")
@@ -26,6 +32,14 @@ def problems(tool: ToolSpec, catalog: Mapping[str, tuple[ToolSpec, Kind]]) -> It
             yield Problem(f"{key}.tool", f"{name} writes. A probe or a `before` tool must be read_only.")
         elif not kind.is_called:
             yield Problem(f"{key}.tool", f"Lastcall must be able to call {name} itself, but its service is {kind}.")
+
+
+def _of_expressions(tool: ToolSpec, catalog: Mapping[str, ToolSpec]) -> Iterator[Problem]:
+    own = {key: schema.document for key in ("input_schema", "output_schema") if (schema := getattr(tool, key))}
+    others = {key: catalog[name].output_schema for key, name in tool.named_tools.items() if name in catalog}
+    shapes = references.shapes(own, {key: schema.document for key, schema in others.items() if schema})
+    for field, expression in references.expressions_in(tool):
+        yield from references.problems(field, expression, shapes)
 
 
 def _of_a_read(tool: ToolSpec) -> Iterator[Problem]:

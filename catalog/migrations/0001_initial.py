@@ -84,6 +84,7 @@ class Migration(migrations.Migration):
                 ("description", models.TextField(blank=True)),
                 ("undo", models.CharField(max_length=20)),
                 ("relies_on", core.fields.ExactJSON(default=list)),
+                ("loosened", core.fields.ExactJSON(default=list)),
                 ("published_by", models.TextField()),
                 ("asked_by", models.TextField(blank=True)),
                 ("published_at", models.DateTimeField(default=django.utils.timezone.now)),
