@@ -23,8 +23,8 @@ def test_an_edit_is_checked_and_sent_and_the_agent_is_told(scene):
 
 
 def test_an_edit_past_a_rule_needs_that_rules_reviewers(desk):
-    shown = desk.propose(desk.tool(approval=LARGE), {"cents": 50})
     colleague = desk.person("bo")
+    shown = desk.propose(desk.tool(approval=LARGE), {"cents": 50})
 
     edited = desk.after_work(desk.approve(shown, arguments={"cents": 50_000}))
     assert (edited.state, desk.sent) == ("pending", [])
@@ -36,8 +36,8 @@ def test_an_edit_past_a_rule_needs_that_rules_reviewers(desk):
 
 
 def test_an_edit_voids_earlier_votes_and_never_lowers_what_is_required(desk):
-    action = desk.approve(desk.propose(desk.tool(approval=LARGE), {"cents": 5000}))
     colleague = desk.person("bo")
+    action = desk.approve(desk.propose(desk.tool(approval=LARGE), {"cents": 5000}))
 
     edited = desk.after_work(desk.approve(action, colleague, arguments={"cents": 5}))
     assert edited.state == "pending"

@@ -51,8 +51,8 @@ def test_an_action_that_is_ready_without_its_votes_is_still_not_sent(desk):
 
 @pytest.mark.parametrize("arguments", [{"cents": 500}, {"cents": "a rule can't compare this"}])
 def test_a_quorum_takes_that_many_different_members_of_the_group(desk, arguments):
-    action = desk.propose(desk.tool(approval={"rules": [LARGE]}), arguments)
     first, second = desk.person("bo", "finance"), desk.person("cy", "finance")
+    action = desk.propose(desk.tool(approval={"rules": [LARGE]}), arguments)
 
     with pytest.raises(Forbidden, match="from finance"):
         desk.approve(action)
@@ -65,9 +65,10 @@ def test_a_quorum_takes_that_many_different_members_of_the_group(desk, arguments
 
 
 def test_each_rule_that_matches_must_be_met_and_anyone_can_say_no(desk):
+    accountant, _ = desk.person("bo", "finance"), desk.person("cy", "legal")
     action = desk.propose(desk.tool(approval={"rules": [{"reviewers": "finance"}, {"reviewers": "legal"}]}))
 
-    assert desk.approve(action, desk.person("bo", "finance")).state == "pending"
+    assert desk.approve(action, accountant).state == "pending"
     assert desk.reject(action).state == "rejected"
 
 

@@ -100,6 +100,7 @@ def test_a_permit_is_given_only_after_a_last_look(scene):
 
 
 def test_an_agent_can_report_a_call_of_its_own_whose_outcome_it_does_not_know(scene):
+    colleague, _ = scene.stack.person(), scene.reviewer
     tool = scene.tool(approval={"rules": [{"quorum": 2}]})
 
     action = scene.agent.propose(tool, {"cents": 5}, outcome="unknown")
@@ -109,7 +110,7 @@ def test_an_agent_can_report_a_call_of_its_own_whose_outcome_it_does_not_know(sc
     scene.reviewer.resolve(action, "not_applied", send_again=True)
     asked = scene.agent.until(action, "pending")
     assert scene.destination.writes == []
-    scene.stack.person().approve(asked)
+    colleague.approve(asked)
     assert scene.agent.wait(action)["state"] == "succeeded"
 
 
