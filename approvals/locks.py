@@ -25,10 +25,6 @@ def actions_of(run: Run, **only: object) -> list[Action]:
     return _attached(list(rows.select_for_update(no_key=True)), {run.pk: run})
 
 
-def action_at(run: Run, position: int) -> Action | None:
-    return next(iter(_attached(_at(run.pk, position), {run.pk: run})), None)
-
-
 def with_free_runs(claimed: list[Action]) -> list[Action]:
     """The claimed actions whose runs can be had too. Taking the run last is safe, as a claim never waits."""
     return _attached(claimed, {run.pk: run for run in _free_runs({a.run_id for a in claimed if a.run_id})})
@@ -55,11 +51,6 @@ def _runs_of(ids: Collection[str]) -> QuerySet[Run]:
 @prepared
 def _in_runs(ids: Collection[str], runs: Collection[str]) -> QuerySet[Action]:
     return Action.objects.filter(pk__in=ids, run__in=runs).order_by("pk").select_for_update(no_key=True)
-
-
-@prepared
-def _at(run: str, position: int) -> QuerySet[Action]:
-    return Action.objects.filter(run=run, position=position).select_for_update(no_key=True)
 
 
 @prepared

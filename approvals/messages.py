@@ -15,6 +15,8 @@ def for_agent(action: Action) -> str:
 
 def _of_state(action: Action) -> str:
     why = sentence(action.error["message"]) if action.error else ""
+    if action.dispute:
+        return f"A late reply has put its outcome in question, and a person will look again. {DO_NOT_RETRY}."
     match action.state:
         case State.DENIED:
             fix = "Fix that and propose it again under a new key." if action.version_id else "Do not try it again."

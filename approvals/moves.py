@@ -57,8 +57,6 @@ def keep_waiting(action: Action, *, waiting_for: str, due_at: datetime | None, *
 
 def change_effect(action: Action, effect: Effect, *, actor: Actor, **changes: Any) -> None:
     """Record that a settled action has been compensated, or has turned out not to be."""
-    if effect == Effect.COMPENSATED:
-        changes["twin_key"] = None
     writes.update(action, only_if=("state",), effect=effect, **changes)
     record(f"action.{effect}", action.pk, actor=actor)
 

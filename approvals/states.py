@@ -63,6 +63,13 @@ class Waiver(TextChoices):
     BY_HAND = "by_hand"  # they compensated for it themselves
 
 
+class Dispute(TextChoices):
+    """What a late reply has put in question, until a person looks again."""
+
+    OUTCOME = "outcome"  # whether it took effect, and only once
+    ORDER = "order"  # whether it landed on top of its own compensation
+
+
 NEW = ""
 UNSENT = (State.PENDING, State.READY)
 UNSETTLED = (*UNSENT, State.RUNNING, State.UNKNOWN)

@@ -5,7 +5,7 @@ from typing import Any
 from django.utils import timezone
 
 from approvals import locks
-from approvals.models import Action, Run
+from approvals.models import Action, Run, Task
 from approvals.states import UNSETTLED, State, Wait
 from catalog.spec.services import Kind
 from core import due, writes
@@ -21,7 +21,10 @@ def join(action: Action, run: Run) -> None:
 
 def has_turn(action: Action) -> bool:
     run = action.run if action.position else None
-    return run is None or (run.turn == action.position and run.goes_forward and not run.is_halted)
+    # A dispute can't be answered before its own action has settled, so that one is never held.
+    return run is None or (
+        run.turn == action.position and run.goes_forward and (not run.is_halted or bool(action.dispute))
+    )
 
 
 def place_in_line(action: Action) -> dict[str, Any]:
@@ -53,6 +56,14 @@ def stir(run: Run) -> None:
     """Something has happened in a locked run. A due time is how this layer calls on `sagas`."""
     writes.wakeup().changed.add(run.pk)
     due.schedule(run, timezone.now() if run.is_steered else None, active_at=timezone.now())
+
+
+def resume(run: Run) -> None:
+    """A person has answered a task that halted a locked run. It goes on unless another still does."""
+    halting = run.tasks.filter(kind__in=(Task.Kind.BROKEN, Task.Kind.CONTRADICTION), closed_at=None)
+    writes.update(run, is_halted=halting.exists())
+    give(run, run.turn)
+    stir(run)
 
 
 def give(run: Run, position: int | None) -> None:

@@ -14,7 +14,7 @@ from approvals.execution.settlement import is_for_a_person, lose_track, probe_du
 from approvals.intake import twins
 from approvals.models import Action, Lookup, Task
 from approvals.moves import keep_waiting
-from approvals.states import Branch, Effect, State, Wait
+from approvals.states import Branch, State, Wait
 from catalog.models import Service
 from catalog.spec.tools import Retry
 from core import writes
@@ -65,7 +65,7 @@ def _weigh(action: Action, reading: Reading) -> None:
         reading,
         action.scope(),
         attempts,
-        has_twin=twins.of(action).exclude(effect=Effect.NONE).exists(),
+        has_twin=twins.could_pass_for(action),
         is_for_a_person=is_for_a_person(action),
         has_moved=moved,
     )

@@ -1,18 +1,20 @@
 """A person's answer to a task about one action."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from django.utils import timezone
 
 from approvals import access, locks, tasks, turns
 from approvals.decisions import verdicts
+from approvals.execution import disputes
 from approvals.execution.outcomes import Outcome
 from approvals.execution.settlement import settle
 from approvals.intake.checks import check
 from approvals.models import Action, Task
-from approvals.states import Branch, Effect, State, Wait
+from approvals.moves import change_effect
+from approvals.states import Branch, Dispute, Effect, State, Wait
 from core import writes
 from core.accounts.models import Actor, User
 from core.audit.trail import record
@@ -127,14 +129,14 @@ def _allow_resend(action: Action, resolution: Resolution, user: User) -> None:
 def _reconsider(action: Action, task: Task, resolution: Resolution, user: User) -> None:
     if resolution.send_again:
         raise Invalid("This is settled, so the agent must propose it anew.", field="send_again")
-    stands = action.state == STATES[resolution.finding] or (
-        resolution.finding == "not_applied" and action.effect == Effect.NONE
-    )
-    if not stands:
-        if action.effect == Effect.COMPENSATED:
-            raise Conflict("This has been compensated since, so its record can't be changed.")
-        _settle(action, resolution, user)
-    tasks.close(task, resolution.finding, by=user, note=resolution.note)
+    was, finding = action.state, resolution.finding
+    if action.dispute == Dispute.ORDER:
+        if finding != "not_applied" and action.effect == Effect.COMPENSATED:
+            change_effect(action, Effect.APPLIED, actor=user, waiver="")
+    elif not (was == STATES[finding] or (finding == "not_applied" and action.effect == Effect.NONE)):
+        is_result_known = resolution.result is not None or finding != "applied"
+        _settle(action, resolution if is_result_known else replace(resolution, result=action.result), user)
+    disputes.end(action, task, finding, was=was, by=user, note=resolution.note)
 
 
 def _acknowledge(action: Action, task: Task, resolution: Resolution, user: User) -> None:
@@ -142,7 +144,5 @@ def _acknowledge(action: Action, task: Task, resolution: Resolution, user: User)
     if resolution.finding != "applied":
         raise Invalid("The destination confirmed this call, so the finding must be `applied`.", field="finding")
     tasks.close(task, "applied", by=user, note=resolution.note)
-    if run := action.run:
-        writes.update(run, is_halted=run.tasks.filter(kind=Task.Kind.BROKEN, closed_at=None).exists())
-        turns.give(run, run.turn)
-        turns.stir(run)
+    if action.run:
+        turns.resume(action.run)

@@ -36,11 +36,15 @@ def choices(run: Run, task: Task) -> list[Answer]:
     step = task.action
     if step is None:
         return [Answer.COMMIT, Answer.UNWIND]
+    if step.dispute:  # that is answered first
+        return []
     if task.kind == Task.Kind.PIVOT:
         return [Answer.UNWIND, Answer.KEEP]
     # Only what had no effect at all can be sent again.
     if task.kind == Task.Kind.FORWARD:
         return [*([Answer.RETRY] if step.effect == Effect.NONE else []), Answer.SKIP, Answer.UNWIND]
+    if step.effect == Effect.NONE:  # it has turned out not to have happened
+        return [Answer.ACCEPT]
     tried = compensations.latest(run, step)
     can_retry = (
         tried and tried.effect == Effect.NONE and step.effect == Effect.APPLIED and not pivots.why_past_return(step)
@@ -58,7 +62,9 @@ def answer(run_id: str, choice: Answer, *, note: str, task_id: str = "", by: Act
         task = open_task(run)
         if task is None or task_id not in ("", task.pk):
             raise Conflict(f"This question has already been answered. The run is {run.state}.", state=run.state)
-        if choice not in (offered := choices(run, task)):
+        if not (offered := choices(run, task)):
+            raise Conflict(undo.DISPUTED, state=run.state)
+        if choice not in offered:
             raise Invalid(f"The answers to this question are {', '.join(offered)}.", field="answer")
         tasks.close(task, choice, by=user, note=note)
         step = Action.objects.select_for_update(no_key=True).get(pk=task.action_id) if task.action_id else None
@@ -104,8 +110,10 @@ def _waive(step: Action, waiver: Waiver, user: User) -> None:
 
 
 def _keep(run: Run, user: User) -> None:
-    whole = pivots.steps_of(run).filter(state=State.SUCCEEDED).exclude(effect=Effect.COMPENSATED)
-    if run.is_saga and whole.count() == run.size:  # all of it stands, which is what committing means
+    whole = run.actions.filter(position__isnull=False, state=State.SUCCEEDED).exclude(effect=Effect.COMPENSATED)
+    is_touched = run.actions.filter(compensates__isnull=False, state=State.PARTIAL).exists()
+    # If all of it stands, that is what committing means.
+    if run.is_saga and not run.undoes_id and whole.count() == run.size and not is_touched:
         move_run(run, RunState.COMMITTED, actor=user, unwound_at=None, why="")
         return
     for step in pivots.standing(run):
@@ -115,7 +123,7 @@ def _keep(run: Run, user: User) -> None:
 def _retry_step(run: Run, failed: Action, user: User, note: str) -> None:
     """A new action takes the failed one's position. It is checked afresh, with this person's vote."""
     position = failed.position
-    writes.update(failed, position=None)
+    writes.update(failed, position=None, former_position=position)
     if failed.error["code"] == "adapter_failed":  # the saga makes it again from its plan
         return
     catalog = listings.with_named_tools([failed.tool])
@@ -123,7 +131,7 @@ def _retry_step(run: Run, failed: Action, user: User, note: str) -> None:
     action = admission.draft(run.agent, failed.tool, failed.arguments, catalog, run=run, position=position, **same)
     [ruling] = admission.rule_on([action])
     admission.admit(action, ruling, actor=user)
-    is_as_shown = (action.version_id, action.destination) == (failed.version_id, failed.destination)
+    is_as_shown = all(getattr(action, part) == getattr(failed, part) for part in ("version_id", "destination", "pins"))
     if is_as_shown and action.waiting_for == Wait.REVIEWER and access.may_approve(user, action):
         verdicts.vote_for(action, user, note=note)
         if not votes.unmet(action.requirements, [user]):

@@ -4,7 +4,7 @@ from typing import Any
 
 from approvals import access
 from approvals.decisions import votes
-from approvals.execution.compensating import CHANGED
+from approvals.execution.compensating import CHANGED, OVERTAKEN
 from approvals.intake import admission, binding, twins
 from approvals.intake.checks import Ruling, check
 from approvals.models import Action, Decision, Run, Verdict
@@ -35,9 +35,17 @@ def draft(step: Action, arguments: dict[str, Any] | None = None) -> tuple[Action
     return action, check(action, action.spec)
 
 
+def is_sure_to_be_asked(compensation: Action) -> bool:
+    """Whether it will need a yes of its own, whatever its `before` read turns out to show."""
+    original, scope = compensation.compensates, compensation.scope()
+    is_reviewed = bool(original and original.spec.compensation and original.spec.compensation.review)
+    return is_reviewed or any(not rule.when or rule.when.test(scope) for rule in compensation.spec.approval.rules)
+
+
 def latest(run: Run, step: Action) -> Action | None:
     """The last compensation tried for a step since this unwinding began."""
-    return step.compensations.filter(run=run, created_at__gte=run.unwound_at).order_by("pk").last()
+    tries = step.compensations.filter(run=run, created_at__gte=run.unwound_at).order_by("-pk")
+    return next((tried for tried in tries if not (tried.error and tried.error["code"] == OVERTAKEN)), None)
 
 
 def start(run: Run, step: Action, *, again: Action | None = None, by: User | None = None) -> None:

@@ -38,7 +38,8 @@ class Overview:
     @cached_property
     def residue(self) -> list[Residue]:
         steps = [slot.action for slot in self.slots if slot.action]
-        found = residue.of(steps)
+        replaced = [action for action in self.actions if action.former_position]
+        found = residue.of([*steps, *replaced], [action for action in self.actions if action.compensates_id])
         return found if self.run.unwound_at else [left for left in found if left.kind == residue.Kind.TRACE]
 
     @property
@@ -55,7 +56,7 @@ class Overview:
         """It has ended, a person has to settle something, or it is the agent's move."""
         if self.run.state in (RunState.COMMITTED, RunState.COMPENSATED, RunState.STUCK):
             return True
-        if any(task.kind == Task.Kind.UNKNOWN for task in self.tasks):
+        if any(task.kind in (Task.Kind.UNKNOWN, Task.Kind.CONTRADICTION) for task in self.tasks):
             return True
         if any(action.waiting_for == Wait.AGENT for action in self.actions):
             return True

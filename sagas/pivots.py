@@ -10,15 +10,21 @@ from core.wording import sentence
 
 
 def steps_of(run: Run) -> QuerySet[Action]:
-    """What unwinding this run is about."""
+    """What unwinding this run is about. A try that was replaced is among them, as it may have landed after all."""
     if run.undoes_id:
         return Action.objects.filter(pk=run.undoes_id)
-    return run.actions.filter(position__isnull=False)
+    return run.actions.exclude(position=None, former_position=None)
 
 
 def standing(run: Run) -> QuerySet[Action]:
     """The steps whose effects stand, last sent first."""
     return steps_of(run).filter(effect__in=(Effect.APPLIED, Effect.PARTIAL)).order_by("-sent_at", "-position")
+
+
+def is_disputed(run: Run) -> bool:
+    """Whether a late reply has put in question one of its steps, or a compensation for one."""
+    steps = steps_of(run)
+    return any(rows.exclude(dispute="").exists() for rows in (steps, Action.objects.filter(compensates__in=steps)))
 
 
 def find(run: Run) -> Action | None:

@@ -18,6 +18,8 @@ from core.wording import sentence
 from sagas import compensations, pivots, unwinding
 from sagas.residue import Kind, Residue
 
+DISPUTED = "A late reply has put what happened in question. Answer that task at the desk first."
+
 
 @dataclass(frozen=True)
 class Planned:
@@ -28,7 +30,7 @@ class Planned:
     @property
     def is_asked_first(self) -> bool:
         """Whether it will wait in the inbox, rather than go on the strength of this Undo."""
-        return asks_for_more(self.ruling.requirements)
+        return asks_for_more(self.ruling.requirements) or compensations.is_sure_to_be_asked(self.call)
 
 
 @dataclass
@@ -56,7 +58,8 @@ class Preview:
         return exactjson.fingerprint(
             [[planned.step.digest, planned.call.arguments] for planned in self.calls],
             [step.pk for step, _ in self.remains],
-            [step.pk for step in (*self.unsent, *self.in_doubt)],
+            [step.pk for step in self.unsent],
+            [step.pk for step in self.in_doubt],
         )
 
 
@@ -88,6 +91,8 @@ def _preview(standing: list[Action]) -> Preview:
 def obstacle_to_run(run: Run) -> str:
     if run.unwound_at and run.state not in FINISHED:
         return "This run is already being unwound."
+    if pivots.is_disputed(run):
+        return DISPUTED
     if Run.objects.filter(undoes__in=pivots.steps_of(run)).exclude(state__in=FINISHED).exists():
         return "One of its actions is being undone right now. Wait for that to finish."
     return ""
@@ -96,6 +101,8 @@ def obstacle_to_run(run: Run) -> str:
 def obstacle_to_action(action: Action) -> str:
     if action.undo_runs.exclude(state__in=FINISHED).exists():
         return "This is already being undone."
+    if action.dispute or action.compensations.exclude(dispute="").exists():
+        return DISPUTED
     if action.run and action.run.is_steered:
         return "This is a step of a run that is still under way. Undo the whole run instead."
     return ""

@@ -4,12 +4,14 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 
 from django.conf import settings
+from django.db.models import Q
 from django.utils import timezone
 
 from approvals import locks
-from approvals.execution.settlement import stop
-from approvals.models import Action, Run, RunState, Task
-from approvals.states import UNSENT, UNSETTLED, Branch, State
+from approvals.execution.settlement import withdraw
+from approvals.models import Action, Attempt, Run, RunState, Task
+from approvals.states import UNSETTLED, Branch
+from catalog.spec.services import Kind
 from catalog.spec.tools import Repeat
 from core import writes
 from core.accounts.models import Actor
@@ -17,16 +19,15 @@ from core.wording import sentence
 from sagas import compensations, pivots
 from sagas.moves import called, close_tasks, get_stuck, move_run, rest
 
+DISPUTE_ELSEWHERE = timedelta(seconds=30)
+
 
 def begin(run: Run, why: str, *, by: Actor) -> None:
     """Nothing more of the run is sent once this commits."""
     close_tasks(run, "unwind", by=by)
     move_run(run, RunState.UNWINDING, actor=by, why=why, unwound_at=timezone.now(), is_cleared=False, is_closed=True)
     for step in locks.actions_of(run, state__in=UNSETTLED):
-        if step.state in UNSENT:
-            stop(step, State.CANCELLED, "unwound", "Its run is being unwound.", actor=by)
-        else:
-            writes.update(step, is_withdrawn=True)
+        withdraw(step, "unwound", "Its run is being unwound.", actor=by)
 
 
 def unwind(runs: Sequence[Run]) -> None:
@@ -36,14 +37,17 @@ def unwind(runs: Sequence[Run]) -> None:
 
 
 def waits_for_a_person(run: Run) -> bool:
-    """Whether the compensation in hand is of unknown outcome, or gave a broken result, and a person has been asked."""
-    asked = run.tasks.filter(closed_at=None, kind__in=(Task.Kind.UNKNOWN, Task.Kind.BROKEN))
-    return asked.filter(action__compensates__isnull=False).exists()
+    """Whether a person has been asked about a dispute, or about a compensation's unknown outcome or broken result."""
+    about_a_compensation = Q(kind__in=(Task.Kind.UNKNOWN, Task.Kind.BROKEN), action__compensates__isnull=False)
+    return run.tasks.filter(about_a_compensation | Q(kind=Task.Kind.CONTRADICTION), closed_at=None).exists()
 
 
 def _unwind(run: Run) -> None:
     if waits_for_a_person(run):
         move_run(run, RunState.STUCK)
+        return
+    if run.undoes and run.undoes.dispute:  # its answer can't stir this run without taking locks out of order
+        rest(run, timezone.now() + DISPUTE_ELSEWHERE)
         return
     # A step in doubt may have landed, and compensations go one at a time. Loose reads are no concern.
     if run.actions.filter(state__in=UNSETTLED).exclude(position=None, compensates=None).exists():
@@ -60,7 +64,7 @@ def _unwind(run: Run) -> None:
         move_run(run, RunState.COMPENSATED)
     elif obstacle := _how_it_went(run, step) or pivots.why_not_compensable(step):
         get_stuck(run, Task.Kind.STUCK, f"The {called(step)} has not been compensated for. {obstacle}", step)
-    elif (clear_at := _stragglers_land_by(step)) and clear_at > timezone.now():
+    elif (clear_at := _stragglers_land_by(run, step)) and clear_at > timezone.now():
         rest(run, clear_at)
     else:
         compensations.start(run, step)
@@ -69,16 +73,21 @@ def _unwind(run: Run) -> None:
 def _how_it_went(run: Run, step: Action) -> str:
     if not (tried := compensations.latest(run, step)):
         return ""
-    return f"Its compensation, {tried.tool}, ended as {tried.state}. {sentence(tried.error['message'])}".strip()
+    why = sentence(tried.error["message"]) if tried.error else "But a late reply has changed what is known since."
+    return f"Its compensation, {tried.tool}, ended as {tried.state}. {why}".strip()
 
 
-def _stragglers_land_by(step: Action) -> datetime | None:
-    """An earlier attempt at a retried write may still be on its way, and would land on top of the compensation."""
-    tool = step.spec
-    lost = step.attempts.filter(branch=Branch.IN_DOUBT, is_ruled_out=False) if step.attempt_count > 1 else ()
-    lease = tool.timeout + settings.LASTCALL_LEASE_MARGIN
-    ends = [attempt.ended_at or attempt.started_at + lease for attempt in lost]
+def _stragglers_land_by(run: Run, step: Action) -> datetime | None:
+    """Another attempt at the step, or at the compensation before, may be on its way, and would land out of order."""
+    retried = [*run.actions.filter(compensates__isnull=False, attempt_count__gt=1).order_by("-pk")[:1], step]
+    sent = [action for action in retried if action.attempt_count > 1 and action.kind != Kind.MANUAL]
+    lost = Attempt.objects.filter(action__in=sent, branch__in=("", Branch.IN_DOUBT), is_ruled_out=False)
+    return max(map(_lands_by, lost.select_related("action")), default=None)
+
+
+def _lands_by(attempt: Attempt) -> datetime:
+    tool = attempt.action.spec
+    end = attempt.ended_at or attempt.started_at + tool.timeout + settings.LASTCALL_LEASE_MARGIN
     # With no word from the catalog, a key guards against it. Without a key, the time-out is the best guess there is.
     guess = tool.timeout if tool.repeat == Repeat.SAFE else timedelta()
-    within = guess if tool.reconcile.settles_within is None else tool.reconcile.settles_within
-    return max(ends) + within if ends else None
+    return end + (guess if tool.reconcile.settles_within is None else tool.reconcile.settles_within)

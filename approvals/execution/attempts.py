@@ -6,15 +6,15 @@ from typing import Any
 
 from django.utils import timezone
 
-from approvals import tasks
+from approvals import turns
+from approvals.execution import disputes
 from approvals.execution.lookups import excerpt
 from approvals.execution.outcomes import Outcome, classify
 from approvals.execution.settlement import lose_track, probe_due, settle
-from approvals.models import Action, Attempt, Task
+from approvals.models import Action, Attempt
 from approvals.moves import keep_waiting, move
 from approvals.states import Branch, Effect, State, Wait
 from catalog.connectors.replies import Reply
-from catalog.spec.tools import Repeat
 from core import writes
 from core.accounts.models import WORKER, Actor
 from core.audit.trail import record
@@ -63,14 +63,21 @@ def finish(action: Action, attempt_id: str, number: int, outcome: Outcome, reply
 
 def _take_late(action: Action, attempt: Attempt, outcome: Outcome, actor: Actor) -> None:
     others_may_have_landed = any(other.may_have_landed for other in action.attempts.exclude(pk=attempt.pk))
-    if why := _contradiction(action, attempt, others_may_have_landed):
-        tasks.open_task(Task.Kind.CONTRADICTION, why, action=action)
+    is_compensated = action.effect == Effect.COMPENSATED or action.compensations.exclude(effect=Effect.NONE).exists()
+    if raised := disputes.raised_by(
+        attempt, action.spec, action.state, others_may_have_landed=others_may_have_landed, is_compensated=is_compensated
+    ):
+        disputes.begin(action, *raised)
+    if action.run:  # an unwinding may be waiting for this very attempt
+        turns.stir(action.run)
     if action.is_settled:
+        if action.state != State.SUCCEEDED and outcome.branch == Branch.SUCCESS:
+            writes.update(action, result=outcome.result)  # its compensation may need it, if a person agrees
         return
     if outcome.branch == Branch.SUCCESS:
         settle(action, replace(outcome, why="The reply arrived late, and said that it succeeded."), actor=actor)
     elif outcome.branch in (Branch.REFUSED, Branch.RETRYABLE):
-        if action.state == State.UNKNOWN and not others_may_have_landed:
+        if (action.state == State.UNKNOWN or action.waiting_for == Wait.COMPLETION) and not others_may_have_landed:
             writes.update(action, in_doubt=False)
             settle(action, outcome, actor=actor)
     elif attempt.is_ruled_out and action.spec.writes:
@@ -87,19 +94,3 @@ def _reopen_doubt(action: Action, attempt: Attempt, actor: Actor) -> None:
         lose_track(action, "An attempt that was taken for lost may have been sent after all.", actor=actor)
     else:
         writes.update(action, in_doubt=True, effect=Effect.UNKNOWN)
-
-
-def _contradiction(action: Action, attempt: Attempt, others_may_have_landed: bool) -> str:
-    if not action.spec.writes:
-        return ""
-    said = f"A late reply to attempt {attempt.number}"
-    if attempt.branch in (Branch.REFUSED, Branch.RETRYABLE):
-        if action.state in (State.SUCCEEDED, State.PARTIAL) and not others_may_have_landed:
-            return f"{said} says that it had no effect, but this was settled as {action.state}."
-        return ""
-    landed = "took effect" if attempt.branch == Branch.SUCCESS else "may have taken effect"
-    if action.is_settled and action.state != State.SUCCEEDED:
-        return f"{said} shows that it {landed}, but this was settled as {action.state}."
-    if attempt.is_ruled_out and others_may_have_landed and action.spec.repeat == Repeat.UNSAFE:
-        return f"{said} shows that it {landed}, but it has been sent again since. It may have happened twice."
-    return ""

@@ -10,7 +10,7 @@ from approvals.execution.calls import Call
 from approvals.execution.lookups import Reading
 from approvals.execution.settlement import stop
 from approvals.models import Action, Lookup
-from approvals.states import Branch, State
+from approvals.states import Branch, Effect, State
 from catalog.expressions import ExpressionError
 from core import exactjson
 from core.accounts.models import WORKER
@@ -19,6 +19,7 @@ from core.wording import moment, sentence
 PASSED = "It has passed its point of no return."
 UNCLEAR = "Lastcall couldn't tell whether it has passed its point of no return."
 CHANGED = "changed_since"
+OVERTAKEN = "overtaken"  # by a late reply
 
 
 def why_too_late(original: Action) -> str:
@@ -29,6 +30,16 @@ def why_too_late(original: Action) -> str:
     if limit and limit.when and not _needs_probe(original):
         return _verdict(original, limit.when.test(original.scope()))
     return ""
+
+
+def is_called_for(action: Action) -> bool:
+    """A compensation goes only while the effect that it is for is known to stand. If not, it has been stopped."""
+    original = action.compensates
+    if original and (original.effect != Effect.APPLIED or original.dispute):
+        why = "What it would compensate for is no longer known to stand."
+        stop(action, State.CANCELLED, OVERTAKEN, why, actor=WORKER)
+        return False
+    return True
 
 
 def checks_for(compensation: Action) -> list[Callable[[Action], list[Call]]]:
@@ -88,11 +99,10 @@ def _read_current(compensation: Action) -> list[Call]:
             return
         if reading.outcome.branch != Branch.SUCCESS:
             why = f"Lastcall couldn't read whether it has been changed since. {reading.outcome.why}"
-        elif is_unchanged(original, reading.outcome.result):
-            why = ""
+            _conclude(action, "unread", why)
         else:
             why = "It may have been changed by someone else since, and restoring the old value would overwrite that."
-        _conclude(action, CHANGED, why)
+            _conclude(action, CHANGED, "" if is_unchanged(original, reading.outcome.result) else why)
 
     return lookups.start(compensation, Lookup.Purpose.CURRENT, before.tool, before.arguments, weigh, original.scope())
 

@@ -71,10 +71,10 @@ def _first_slot(lane: Lane, now: datetime) -> datetime:
 
 
 def enter(action: Action, service_id: int) -> bool:
-    """Whether the action was claimed from this service's lane. If not, it is sent to queue there."""
+    """Whether the action was claimed from this service's lane. If not, it is sent to queue there, keeping its place."""
     if action.lane == service_id:
         return True
-    keep_waiting(action, waiting_for=action.waiting_for, due_at=timezone.now(), lane=service_id)
+    keep_waiting(action, waiting_for=action.waiting_for, due_at=action.due_at, lane=service_id)
     return False
 
 

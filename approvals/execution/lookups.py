@@ -108,4 +108,7 @@ def pass_check(action: Action) -> None:
         "checked_at": timezone.now(),
         "lookup_count": 0,
     }
-    keep_waiting(action, **turns.place_in_line(action), **passed)
+    place = turns.place_in_line(action)
+    if place["due_at"] <= timezone.now():  # at the back of a long queue, the read would be stale again by its turn
+        place["due_at"] = action.created_at
+    keep_waiting(action, **place, **passed)

@@ -7,7 +7,7 @@ from typing import Any, Literal
 from django.utils import timezone
 
 from approvals import access, locks
-from approvals.execution import attempts
+from approvals.execution import attempts, compensating
 from approvals.execution.clearance import Clearance
 from approvals.execution.outcomes import Outcome, classify
 from approvals.execution.sending import next_check, request_for
@@ -43,10 +43,14 @@ def claim(requests: Sequence[tuple[Actor, str]]) -> list[Permit | Refusal]:
 
         def take(request: tuple[Actor, str]) -> Permit:
             action = _own(request[0], actions.get(request[1]))
+            if action.is_unclaimed:
+                message = "This wasn't claimed in time, and has gone to a person. Do not run it."
+                raise Conflict(message, state=action.state)
             if action.waiting_for == Wait.RECHECK:
                 return Permit(action, None)
-            if action.state == State.READY and Clearance([action]).clears(action):
-                if next_check(action):
+            clearance = Clearance([action]) if action.state == State.READY else None
+            if clearance and compensating.is_called_for(action) and clearance.clears(action):
+                if next_check(action, clearance):
                     keep_waiting(action, waiting_for=Wait.RECHECK, due_at=timezone.now())
                     return Permit(action, None)
                 if outbound := request_for(action):
@@ -65,7 +69,9 @@ def report(requests: Sequence[tuple[Actor, Report]]) -> list[Action | Refusal]:
         def take(request: tuple[Actor, Report]) -> Action:
             actor, told = request
             action = _own(actor, actions.get(told.action_id))
-            attempt = action.attempts.filter(number=told.attempt or action.attempt_count).first()
+            # Once it has gone to a person, the attempts that are still open are theirs.
+            permits = action.attempts.exclude(branch="") if action.is_unclaimed else action.attempts.all()
+            attempt = (permits.filter(number=told.attempt) if told.attempt else permits).order_by("number").last()
             if attempt is None:
                 raise Conflict("There is nothing to report: no such permit was taken.", state=action.state)
             reply, outcome = _understood(action, told)
@@ -79,9 +85,7 @@ def report(requests: Sequence[tuple[Actor, Report]]) -> list[Action | Refusal]:
 
 def _own(actor: Actor, found: Action | None) -> Action:
     action = access.seen_by(access.agent(actor), found)
-    if action.is_unclaimed:
-        raise Conflict("This wasn't claimed in time, and has gone to a person. Do not run it.", state=action.state)
-    if action.version_id is None or action.kind != Kind.AGENT:
+    if action.version_id is None or not (action.kind == Kind.AGENT or action.is_unclaimed):
         raise Conflict("This is not a tool that the agent runs itself.", state=action.state)
     return action
 

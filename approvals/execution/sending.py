@@ -30,13 +30,13 @@ def send(actions: Sequence[Action]) -> list[Call]:
     """Handle ready actions that are due."""
     clearance, calls = Clearance(actions), []
     for action in actions:
-        if not clearance.clears(action):
+        if not (compensating.is_called_for(action) and clearance.clears(action)):
             continue
         if action.compensates_id and action.waiting_for == Wait.AGENT:
             _give_up_on_the_agent(action)
         elif action.kind == Kind.AGENT and action.waiting_for != Wait.RECHECK:
             keep_waiting(action, **turns.place_in_line(action))  # its checks are made when the agent comes for it
-        elif check := next_check(action):
+        elif check := next_check(action, clearance):
             writes.update(action, waiting_for=Wait.RECHECK)
             calls += check(action)
         elif action.kind == Kind.MANUAL:
@@ -48,13 +48,16 @@ def send(actions: Sequence[Action]) -> list[Call]:
     return calls
 
 
-def next_check(action: Action) -> Callable[[Action], list[Call]] | None:
+def next_check(action: Action, clearance: Clearance) -> Callable[[Action], list[Call]] | None:
     """The next of the reads that must come just before sending. They start over once the last has gone stale."""
     # A resend in doubt must be the same bytes, and its own first attempt may be what changed things.
     if action.in_doubt or not (action.spec.before or action.compensates_id):
         return None
     checks = [*compensating.checks_for(action), *([before.read_again] if action.spec.before else [])]
-    if action.checked_at is None or timezone.now() - action.checked_at > FRESH_FOR:
+    assert action.service_id is not None
+    rate = clearance.services[action.service_id].spec.limits.per_second
+    slot = timedelta(seconds=1 / rate if rate else 0)  # the read itself may have used up the last one
+    if action.checked_at is None or timezone.now() - action.checked_at > FRESH_FOR + slot:
         writes.update(action, checks_passed=0)
     return checks[action.checks_passed] if action.checks_passed < len(checks) else None
 

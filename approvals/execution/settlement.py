@@ -17,6 +17,7 @@ from core.audit.trail import record
 from core.wording import sentence
 
 ANSWERS = {Branch.SUCCESS: "applied", Branch.PARTIAL: "partial"}
+IN_PART = "Part of it has been compensated for already, so its compensation might do too much."
 
 
 def settle(action: Action, outcome: Outcome, *, actor: Actor) -> None:
@@ -42,7 +43,7 @@ def settle(action: Action, outcome: Outcome, *, actor: Actor) -> None:
             _try_again(action, outcome, actor)
 
     if action.compensates_id and action.is_settled:
-        _mark_original(action, actor)
+        _mark_original(action, actor, correction=correction)
     if may_have_task and action.state != State.UNKNOWN:
         answer = ANSWERS.get(outcome.branch, "not_applied")
         tasks.close_for(action, (Task.Kind.UNKNOWN, Task.Kind.MANUAL), answer, by=actor, note=outcome.why)
@@ -55,6 +56,14 @@ def stop(action: Action, state: State, code: str, why: str, *, actor: Actor) -> 
         lose_track(action, f"{why} An earlier attempt may have taken effect.", actor=actor)
     else:
         move(action, state, actor=actor, error=error(code, why))
+
+
+def withdraw(action: Action, code: str, why: str, *, actor: Actor) -> None:
+    """Send no more of an unsettled action. What is in flight or in doubt must still be found out."""
+    if action.state in UNSENT:
+        stop(action, State.CANCELLED, code, why, actor=actor)
+    else:
+        writes.update(action, is_withdrawn=True)
 
 
 def lose_track(action: Action, why: str, *, actor: Actor, ask: bool = False) -> None:
@@ -104,10 +113,17 @@ def _fix_compensation(action: Action, outcome: Outcome) -> dict[str, Any] | None
         return {"problem": sentence(f"The arguments for {wanted.tool} can't be worked out: {cause}")}
 
 
-def _mark_original(compensation: Action, actor: Actor) -> None:
+def _mark_original(compensation: Action, actor: Actor, *, correction: bool) -> None:
+    if compensation.state == State.FAILED and not correction:
+        return
     original = Action.objects.select_for_update(no_key=True).get(pk=compensation.compensates_id)
-    is_done = original.waiver == Waiver.BY_HAND or original.compensations.filter(state=State.SUCCEEDED).exists()
-    if original.state == State.SUCCEEDED and is_done != (original.effect == Effect.COMPENSATED):
+    if original.state != State.SUCCEEDED:
+        return
+    tries = set(original.compensations.values_list("state", flat=True))
+    fixed = {part: value for part, value in original.compensation.items() if value != IN_PART}
+    writes.update(original, compensation=fixed | ({"problem": IN_PART} if State.PARTIAL in tries else {}))
+    is_done = original.waiver == Waiver.BY_HAND or State.SUCCEEDED in tries
+    if is_done != (original.effect == Effect.COMPENSATED):
         change_effect(original, Effect.COMPENSATED if is_done else Effect.APPLIED, actor=actor)
 
 

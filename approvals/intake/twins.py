@@ -4,14 +4,17 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from datetime import datetime
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from approvals.models import Action
+from approvals.states import Effect
 from catalog.expressions import ExpressionError, Scope
 from core import exactjson
 from core.prepared import prepared
 from core.sql import lock_names
+
+_STILL_COUNTS = ~Q(effect=Effect.COMPENSATED.value, dispute="")
 
 
 def key_for(action: Action, arguments: dict[str, object]) -> str | None:
@@ -49,11 +52,20 @@ class Register:
 
 @prepared
 def _with_keys(keys: Collection[str]) -> QuerySet[Action, tuple[str, str, datetime | None]]:
-    return Action.objects.filter(twin_key__in=keys).values_list("pk", "twin_key", "settled_at")
+    return Action.objects.filter(_STILL_COUNTS, twin_key__in=keys).values_list("pk", "twin_key", "settled_at")
 
 
 def of(action: Action) -> QuerySet[Action]:
     """The other actions with this one's identity that are unsettled, were rejected or took effect, newest first."""
+    return _alike(action).filter(_STILL_COUNTS)
+
+
+def could_pass_for(action: Action) -> bool:
+    """Whether a probe could take another action's effect for this one's. What was compensated leaves a trace."""
+    return _alike(action).exclude(effect=Effect.NONE, dispute="").exists()
+
+
+def _alike(action: Action) -> QuerySet[Action]:
     if not action.twin_key:
         return Action.objects.none()
     return Action.objects.filter(twin_key=action.twin_key).exclude(pk=action.pk).order_by("-pk")

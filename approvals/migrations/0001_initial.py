@@ -58,6 +58,7 @@ class Migration(migrations.Migration):
                 ("reason", models.TextField(blank=True)),
                 ("on_behalf_of", models.TextField(blank=True)),
                 ("position", models.PositiveIntegerField(null=True)),
+                ("former_position", models.PositiveIntegerField(null=True)),
                 ("step_name", models.TextField(blank=True)),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
                 ("expires_at", models.DateTimeField(null=True)),
@@ -147,6 +148,10 @@ class Migration(migrations.Migration):
                         choices=[("skipped", "Skipped"), ("accepted", "Accepted"), ("by_hand", "By Hand")],
                         max_length=10,
                     ),
+                ),
+                (
+                    "dispute",
+                    models.CharField(blank=True, choices=[("outcome", "Outcome"), ("order", "Order")], max_length=10),
                 ),
                 ("overwrites", models.BooleanField(default=False)),
                 ("is_unclaimed", models.BooleanField(default=False)),

@@ -8,7 +8,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from approvals.models.runs import Run
-from approvals.states import NEW, UNSETTLED, WITHOUT_EFFECT, Effect, State, Wait, Waiver
+from approvals.states import NEW, UNSETTLED, WITHOUT_EFFECT, Dispute, Effect, State, Wait, Waiver
 from catalog.expressions import Scope
 from catalog.models import Service, Version, spec_of
 from catalog.spec.services import Kind
@@ -37,6 +37,7 @@ class Action(Due):
     on_behalf_of = models.TextField(blank=True)
     run = models.ForeignKey(Run, models.PROTECT, null=True, related_name="actions", db_index=False)
     position = models.PositiveIntegerField(null=True)
+    former_position = models.PositiveIntegerField(null=True)  # which a person's retry has taken
     step_name = models.TextField(blank=True)  # in a plan
     created_at = models.DateTimeField(default=timezone.now)
     expires_at = models.DateTimeField(null=True)
@@ -75,6 +76,7 @@ class Action(Due):
     settled_at = models.DateTimeField(null=True)
     compensation = ExactJSON(null=True)  # {arguments} or {problem}, fixed when it succeeds
     waiver = models.CharField(max_length=10, choices=Waiver, blank=True)
+    dispute = models.CharField(max_length=10, choices=Dispute, blank=True)
 
     # If it is itself a compensation.
     compensates = models.ForeignKey("self", models.PROTECT, null=True, related_name="compensations", db_index=False)

@@ -32,7 +32,7 @@ class Run(Due):
     state = models.CharField(max_length=12, choices=RunState, default=RunState.OPEN)
     size = models.PositiveIntegerField(default=0)  # the last position given out
     turn = models.PositiveIntegerField(null=True)  # the position that may be sent
-    is_halted = models.BooleanField(default=False)  # by a result that broke its contract
+    is_halted = models.BooleanField(default=False)  # by a result that broke its contract, or by a dispute
     created_at = models.DateTimeField(default=timezone.now)
 
     is_saga = models.BooleanField(default=False)  # all or nothing; otherwise the run is only a label

@@ -4,6 +4,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from approvals.execution import permits
+from approvals.models import Action
+from core.errors import granted
 from tests.harness import reply
 from tests.unknowns.tools import QUICK, open_task, tasks_of
 
@@ -123,3 +126,30 @@ def test_a_manual_tool_is_a_task_once_it_is_approved(scene, finding, state):
     assert open_task(scene, action)["kind"] == "manual"
     assert scene.reviewer.resolve(action, finding)["state"] == state
     assert tasks_of(scene, action, closed_at=None) == []
+
+
+def told(office, action, outcome, **fields):
+    return granted(permits.report([(office.agent, permits.Report(action.pk, outcome, **fields))])[0])
+
+
+def test_a_failure_reported_after_an_acceptance_settles_it(office):
+    tool = office.tool("export", **office.agents_own(), outcomes={"pending_when": 'result == "queued"'})
+    action = office.approve(office.propose(tool))
+    permits.claim([(office.agent, action.pk)])
+    told(office, action, "succeeded", result="queued")
+
+    assert told(office, action, "failed").state == "failed"
+
+
+def test_a_late_report_is_heard_after_a_compensation_has_gone_to_a_person(office):
+    run = office.saga(office.bookable("charge", cancel=office.agents_own()))
+    office.abort(run)
+    office.work()
+    refund = Action.objects.get(compensates__isnull=False)
+    permits.claim([(office.agent, refund.pk)])
+    office.wait(600)
+    office.resolve(refund.pk, "not_applied", send_again=True)
+    office.wait(600)
+    assert office.read(refund).waiting_for == "person"
+
+    assert told(office, refund, "succeeded").state == "succeeded"

@@ -7,7 +7,7 @@ from approvals.intake.proposals import Proposal, propose
 from catalog import publishing
 from core.accounts import agents
 from core.accounts.models import OPERATOR
-from tests.harness import reply
+from tests.harness import drop, reply
 
 
 def unattended(scene, **fields):
@@ -65,3 +65,29 @@ def test_of_twins_that_race_in_separate_transactions_only_one_runs_unattended():
 
     with ThreadPoolExecutor(8) as pool:
         assert list(pool.map(state, range(40))).count("ready") == 5
+
+
+def test_what_a_late_reply_shows_to_have_landed_has_twins_again(office):
+    tool = office.tool("assign", undo="reversible", compensation={"tool": "restore"})
+    office.propose(tool)
+    call = office.freeze()
+    office.resolve(call.action_id, "not_applied")
+
+    office.send([call])
+
+    assert office.after_work(office.propose(tool)).state == "pending"
+    assert office.paths == ["assign"]
+
+
+def test_a_probe_without_the_key_does_not_take_a_compensated_twin_for_this_action(office):
+    look = office.tool("look", undo="read_only", request={"method": "GET", "path": "/effects"})
+    reconcile = {"probe": {"tool": look}, "applied_when": 'probe.items.exists(c, c.path == "/charge")'}
+    first = office.after_work(office.approve(office.propose(office.bookable("charge", reconcile=reconcile))))
+    office.undo_action(first.pk)
+    office.work()
+    office.destination.script(drop(applied=False))
+
+    second = office.after_work(office.approve(office.propose("charge")))
+
+    assert office.paths == ["charge", "cancel_charge"]
+    assert second.state == "unknown"
