@@ -8,6 +8,7 @@ urlpatterns = [
     path("", include("core.accounts.urls")),
     path("", include("approvals.pages.urls")),
     path("", include("approvals.oversight.urls")),
+    path("standing/", include("approvals.standing.urls")),
     path("desk/", include("reconciliation.pages.urls")),
     path("", include("sagas.pages.urls")),
     path("catalog/import/", include("catalog.importers.urls")),

@@ -50,8 +50,8 @@ def decide(requests: Sequence[tuple[Actor, Vote]]) -> list[Action | Refusal]:
 
 def vote_for(action: Action, user: User, *, note: str = "") -> None:
     """Count it as an approval that a person asked for this very call from a task, if they could approve it."""
-    voted = action.decisions.filter(reviewer=user, digest=action.digest, verdict=Verdict.APPROVE).exists()
-    if not voted and access.may_approve(user, action):
+    voted = action.decisions.filter(reviewer=user, digest=action.digest, verdict=Verdict.APPROVE, standing=None)
+    if not voted.exists() and access.may_approve(user, action):
         _keep(action, Vote(action.pk, Verdict.APPROVE, action.digest, note), user)
 
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 from typing import Any, TypedDict
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from approvals import turns
@@ -50,21 +50,22 @@ def approvers(actions: Iterable[Action]) -> dict[str, set[User]]:
     digests = {action.pk: action.digest for action in actions if action.requirements}
     found: dict[str, set[User]] = defaultdict(set)
     cast = [(pk, voter) for pk, digest, voter in _approvals(digests.keys()) if digest == digests[pk]]
-    reviewers = {user.pk: user for user in _reviewers({voter for _, voter in cast})}
+    voters = {user.pk: user for user in reviewers({voter for _, voter in cast})}
     for pk, voter in cast:
-        if voter in reviewers:
-            found[pk].add(reviewers[voter])
+        if voter in voters:
+            found[pk].add(voters[voter])
     return found
 
 
 @prepared
 def _approvals(actions: Collection[str]) -> QuerySet[Decision, tuple[str, str, int]]:
     approvals = Decision.objects.filter(action__in=actions, verdict=Verdict.APPROVE.value)
-    return approvals.values_list("action_id", "digest", "reviewer_id")
+    still_stands = Q(standing=None) | Q(standing__revoked_at=None, standing__is_suspended=False)
+    return approvals.filter(still_stands).values_list("action_id", "digest", "reviewer_id")
 
 
 @prepared
-def _reviewers(ids: Collection[int]) -> QuerySet[User]:
+def reviewers(ids: Collection[int]) -> QuerySet[User]:
     return User.objects.filter(pk__in=ids, is_active=True, is_reviewer=True)
 
 

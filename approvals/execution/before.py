@@ -15,6 +15,7 @@ from approvals.execution.settlement import stop
 from approvals.intake import admission, binding
 from approvals.intake.checks import TWIN, Ruling, check
 from approvals.models import Action, Lookup
+from approvals.standing import covering
 from approvals.states import Branch, State
 from catalog.expressions import ExpressionError
 from core import exactjson, writes
@@ -55,7 +56,7 @@ def _compare(action: Action, reading: Reading) -> None:
         stop(action, State.CANCELLED, "broken_contract", ruling.denial["message"], actor=WORKER)
         return
     more = [needed for needed in ruling.requirements if needed not in action.requirements]
-    if _watched(action) != shown or _shapes_request(action, was):
+    if _watched(action) != shown or _shapes_request(action, was) or covering.has_lapsed(action):
         more.append(votes.requirement("What it would change is no longer as it was when it was proposed."))
     if more:
         votes.ask(action, more, summary=ruling.summary, **binding.next_round(action))

@@ -12,6 +12,7 @@ from approvals.intake import binding, twins
 from approvals.intake.checks import Ruling, asks_for_more, check, plain_summary
 from approvals.models import Action, Run
 from approvals.moves import error, keep_waiting, move
+from approvals.standing.covering import Book
 from approvals.states import State, Wait
 from catalog import listings
 from catalog.listings import Listing
@@ -59,12 +60,16 @@ def rule_on(drafts: Sequence[Action]) -> list[Ruling]:
     return rulings
 
 
-def admit(action: Action, ruling: Ruling, *, actor: Actor) -> None:
+def book_for(drafts: Sequence[Action], rulings: Sequence[Ruling]) -> Book:
+    return Book(action for action, ruling in zip(drafts, rulings, strict=True) if ruling.requirements)
+
+
+def admit(action: Action, ruling: Ruling, *, actor: Actor, book: Book | None = None) -> None:
     writes.insert(action)
-    follow(action, ruling, actor=actor)
+    follow(action, ruling, actor=actor, book=book)
 
 
-def follow(action: Action, ruling: Ruling, *, actor: Actor) -> None:
+def follow(action: Action, ruling: Ruling, *, actor: Actor, book: Book | None = None) -> None:
     """Do as a ruling says with an action that is new, or whose `before` has just been read."""
     writes.update(action, summary=ruling.summary, requirements=ruling.requirements)
     if action.compensates_id and asks_for_more(ruling.requirements):
@@ -77,6 +82,8 @@ def follow(action: Action, ruling: Ruling, *, actor: Actor) -> None:
         move(action, State.PENDING, actor=actor, waiting_for=Wait.BEFORE, due_at=timezone.now(), lane=lane)
     elif not votes.unmet(ruling.requirements, votes.approvers([action])[action.pk] if action.compensates_id else ()):
         votes.release(action, actor=actor)
+    elif owner := (book or Book([action])).cover(action):
+        votes.release(action, actor=owner)
     elif action.state == State.PENDING:
         keep_waiting(action, waiting_for=Wait.REVIEWER, due_at=action.waits_until)
         if action.run_id:

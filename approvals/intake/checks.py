@@ -22,6 +22,8 @@ BOUNDARY = {
 HIGH_RISK = "The catalog marks it as high risk."
 REVIEW = "The catalog wants a person to read this compensation, and edit it if need be, before it goes."
 TWIN = "The same thing has been asked for before, so this may be a repeat."
+UNREAD = "Lastcall couldn't read what it would change."
+UNEVALUATED = "A rule couldn't be evaluated"
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,7 +55,7 @@ def check(action: Action, tool: ToolSpec, *, has_twin: bool = False, known: Set[
     if has_twin:
         needed.append(requirement(TWIN))
     if action.before and "problem" in action.before:
-        needed.append(requirement("Lastcall couldn't read what it would change."))
+        needed.append(requirement(UNREAD))
     return Ruling(summary, requirements=needed)
 
 
@@ -62,13 +64,18 @@ def asks_for_more(requirements: list[Requirement]) -> bool:
     return any(needed not in map(requirement, (*BOUNDARY.values(), HIGH_RISK)) for needed in requirements)
 
 
+def needs_a_look(requirements: list[Requirement]) -> bool:
+    """Whether something is amiss with this very action, so that no vote given in advance can speak for it."""
+    return any(needed["why"].startswith((TWIN, UNREAD, UNEVALUATED)) for needed in requirements)
+
+
 def required_by_rules(tool: ToolSpec, scope: Scope) -> list[Requirement]:
     needed = []
     for rule in tool.approval.rules:
         matched = rule.when.test(scope) if rule.when else True
         source = rule.when.source if rule.when else "always"
         if matched is None:
-            needed.append(requirement(f"A rule couldn't be evaluated: {source}", rule.reviewers, rule.quorum))
+            needed.append(requirement(f"{UNEVALUATED}: {source}", rule.reviewers, rule.quorum))
         elif matched:
             needed.append(requirement(rule.message or f"A rule asks for it: {source}", rule.reviewers, rule.quorum))
     return needed

@@ -14,6 +14,7 @@ from approvals.execution.settlement import lose_track
 from approvals.intake import admission
 from approvals.intake.checks import Ruling
 from approvals.models import Action, Run, RunState
+from approvals.standing.covering import Book
 from catalog import listings
 from core import exactjson, writes
 from core.accounts.models import Actor, Agent
@@ -73,8 +74,10 @@ def propose(requests: Sequence[tuple[Actor, Proposal]]) -> list[Proposed | Refus
             return Proposed(action, is_new=True)
 
         answers = each(take, requests)
-        for (action, proposal, run), ruling in zip(drafts, admission.rule_on([d[0] for d in drafts]), strict=True):
-            _enter(action, ruling, run, already_made=proposal.already_made and action.version_id is not None)
+        rulings = admission.rule_on(actions := [action for action, _, _ in drafts])
+        book = admission.book_for(actions, rulings)
+        for (action, proposal, run), ruling in zip(drafts, rulings, strict=True):
+            _enter(action, ruling, run, book, already_made=proposal.already_made and action.version_id is not None)
     return answers
 
 
@@ -114,12 +117,12 @@ def _draft(agent: Agent, proposal: Proposal, catalog: dict[str, listings.Listing
     )
 
 
-def _enter(action: Action, ruling: Ruling, run: Run | None, *, already_made: bool) -> None:
+def _enter(action: Action, ruling: Ruling, run: Run | None, book: Book, *, already_made: bool) -> None:
     action.run = run
     if run and (already_made or not ruling.denial):
         turns.join(action, run)
     if not already_made:
-        admission.admit(action, ruling, actor=action.agent)
+        admission.admit(action, ruling, actor=action.agent, book=book)
         return
     # It is too late to refuse the call. If it is ever sent again, the contract and the rules apply then.
     action.summary, action.sent_at = ruling.summary, timezone.now()

@@ -221,35 +221,6 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
-            name="Decision",
-            fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("digest", core.fields.Code()),
-                ("verdict", models.CharField(choices=[("approve", "Approve"), ("reject", "Reject")], max_length=10)),
-                ("note", models.TextField(blank=True)),
-                ("is_inherited", models.BooleanField(default=False)),
-                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
-                (
-                    "action",
-                    models.ForeignKey(
-                        db_index=False,
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="decisions",
-                        to="approvals.action",
-                    ),
-                ),
-                (
-                    "reviewer",
-                    models.ForeignKey(
-                        db_index=False,
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="decisions",
-                        to=settings.AUTH_USER_MODEL,
-                    ),
-                ),
-            ],
-        ),
-        migrations.CreateModel(
             name="Lookup",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -406,6 +377,88 @@ class Migration(migrations.Migration):
                         on_delete=django.db.models.deletion.CASCADE,
                         related_name="slack_member",
                         to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Standing",
+            fields=[
+                (
+                    "id",
+                    core.fields.Code(
+                        default=functools.partial(core.fields.new_id, *("sta",)), primary_key=True, serialize=False
+                    ),
+                ),
+                ("tool", models.TextField()),
+                ("binding", core.fields.Code()),
+                ("relies_on", core.fields.ExactJSON(default=list)),
+                ("condition", models.TextField()),
+                ("most_actions", models.PositiveIntegerField()),
+                ("amount", models.TextField(blank=True)),
+                ("most_amount", models.BigIntegerField(null=True)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("expires_at", models.DateTimeField()),
+                ("revoked_at", models.DateTimeField(null=True)),
+                ("revoked_by", models.TextField(blank=True)),
+                ("is_suspended", models.BooleanField(default=False)),
+                (
+                    "agent",
+                    models.ForeignKey(
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="accounts.agent",
+                    ),
+                ),
+                (
+                    "owner",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Decision",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("digest", core.fields.Code()),
+                ("verdict", models.CharField(choices=[("approve", "Approve"), ("reject", "Reject")], max_length=10)),
+                ("note", models.TextField(blank=True)),
+                ("is_inherited", models.BooleanField(default=False)),
+                ("amount", models.BigIntegerField(default=0)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "action",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="decisions",
+                        to="approvals.action",
+                    ),
+                ),
+                (
+                    "reviewer",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="decisions",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "standing",
+                    models.ForeignKey(
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="decisions",
+                        to="approvals.standing",
                     ),
                 ),
             ],
@@ -627,12 +680,6 @@ class Migration(migrations.Migration):
                 condition=models.Q(("kind", "email")), fields=("kind",), name="one_email_channel"
             ),
         ),
-        migrations.AddConstraint(
-            model_name="decision",
-            constraint=models.UniqueConstraint(
-                fields=("action", "digest", "reviewer", "verdict"), name="one_vote_for_a_person"
-            ),
-        ),
         migrations.AddIndex(
             model_name="lookup",
             index=models.Index(fields=["action"], name="lookup_by_action"),
@@ -740,6 +787,30 @@ class Migration(migrations.Migration):
                     _connector="OR",
                 ),
                 name="unsettled_is_due_or_with_a_person",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="standing",
+            index=models.Index(
+                condition=models.Q(("revoked_at", None)), fields=["tool", "expires_at"], name="standing_by_tool"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="decision",
+            index=models.Index(fields=["action"], name="decision_by_action"),
+        ),
+        migrations.AddIndex(
+            model_name="decision",
+            index=models.Index(
+                condition=models.Q(("standing__isnull", False)), fields=["standing"], name="decision_by_standing"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="decision",
+            constraint=models.UniqueConstraint(
+                condition=models.Q(("standing", None)),
+                fields=("action", "digest", "reviewer", "verdict"),
+                name="one_vote_for_a_person",
             ),
         ),
         migrations.AddIndex(

@@ -4,6 +4,7 @@ from approvals.models.lanes import Lane
 from approvals.models.notices import Channel, Notice, SlackMember
 from approvals.models.pauses import Pause
 from approvals.models.runs import Run, RunState
+from approvals.models.standing import Standing
 from approvals.models.tasks import Task
 
 __all__ = [
@@ -18,6 +19,7 @@ __all__ = [
     "Run",
     "RunState",
     "SlackMember",
+    "Standing",
     "Task",
     "Verdict",
 ]

@@ -8,6 +8,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from approvals.models.runs import Run
+from approvals.models.standing import Standing
 from approvals.states import NEW, UNSETTLED, WITHOUT_EFFECT, Dispute, Effect, State, Wait, Waiver
 from catalog.expressions import Scope
 from catalog.models import Service, Version, spec_of
@@ -181,9 +182,19 @@ class Decision(models.Model):
     verdict = models.CharField(max_length=10, choices=Verdict)
     note = models.TextField(blank=True)
     is_inherited = models.BooleanField(default=False)  # from the action that this one compensates, or from its Undo
+    standing = models.ForeignKey(Standing, models.PROTECT, null=True, related_name="decisions", db_index=False)
+    amount = models.BigIntegerField(default=0)  # what it took of that standing approval's cap, in millionths
     created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:
         constraints = [
-            models.UniqueConstraint(fields=["action", "digest", "reviewer", "verdict"], name="one_vote_for_a_person")
+            models.UniqueConstraint(
+                fields=["action", "digest", "reviewer", "verdict"],
+                condition=Q(standing=None),
+                name="one_vote_for_a_person",
+            )
+        ]
+        indexes = [
+            models.Index(fields=["action"], name="decision_by_action"),
+            models.Index(fields=["standing"], condition=Q(standing__isnull=False), name="decision_by_standing"),
         ]

@@ -28,7 +28,7 @@ EVENTS = {
 }
 TOLD_BY_ROWS = {
     *("action.running", "action.voted", "action.rejected", "action.looked", "action.probed", "action.resolved"),
-    *("task.opened", "task.closed"),
+    *("action.covered", "task.opened", "task.closed"),
 }
 BRANCHES = {
     "": ("sent, with no reply yet", "plain"),
@@ -90,7 +90,8 @@ def _decision(decision: Decision, action: Action) -> Moment:
     )
     void = "" if decision.digest == action.digest else "The action has changed since, so this no longer counts."
     name = decision.reviewer.name
-    text = f"{name}'s earlier approval covers it" if decision.is_inherited else f"{name} {verb} it"
+    in_advance = "standing" if decision.standing_id else "earlier" if decision.is_inherited else ""
+    text = f"{name}'s {in_advance} approval covers it" if in_advance else f"{name} {verb} it"
     return Moment(decision.created_at, text, icon, tone, void, decision.note)
 
 

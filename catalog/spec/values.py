@@ -88,7 +88,7 @@ def _schema(document: Any) -> Schema:
     return Schema(document)
 
 
-def _expression(variables: tuple[str, ...], gives: str, source: Any) -> Expression:
+def read_expression(variables: tuple[str, ...], gives: str, source: Any) -> Expression:
     if isinstance(source, bool):  # YAML reads a bare true as a value
         source = str(source).lower()
     if not isinstance(source, str):
@@ -109,7 +109,7 @@ class Cel:
         self.variables, self.gives = variables, gives
 
     def __get_pydantic_core_schema__(self, source: Any, handler: Any) -> Any:
-        read = PlainValidator(partial(_expression, self.variables, self.gives))
+        read = PlainValidator(partial(read_expression, self.variables, self.gives))
         return handler(Annotated[Any, read, PlainSerializer(lambda expression: expression.source)])
 
 

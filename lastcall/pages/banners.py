@@ -8,13 +8,21 @@ from django.urls import reverse
 
 from approvals import pauses
 from approvals.models import Pause
+from approvals.standing import granting
+from core.accounts.models import User
+from core.wording import counted
 
 MOST_NAMED = 3
 
 
 def banners(request: HttpRequest) -> dict[str, Any]:
     """A context processor. Each banner is its text, an address and the link's words."""
-    return {"banners": lambda: list(_of_pauses())}
+    return {"banners": lambda: [*_of_pauses(), *_of_standing(request)]}
+
+
+def _of_standing(request: HttpRequest) -> Iterator[tuple[str, str, str]]:
+    if isinstance(request.user, User) and (count := granting.to_renew(request.user)):
+        yield f"You have {counted(count, 'standing approval')} to renew or revoke.", reverse("standing"), "See why"
 
 
 def _of_pauses() -> Iterator[tuple[str, str, str]]:

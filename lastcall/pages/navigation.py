@@ -27,6 +27,7 @@ SECTIONS = [
     Section("Inbox", "inbox", "inbox", counted=inbox.waiting),
     Section("Desk", "desk", "question", counted=desk.open_tasks),
     Section("History", "history", "clock"),
+    Section("Standing", "standing", "check"),
     Section("Catalog", "tools", "catalog"),
 ]
 

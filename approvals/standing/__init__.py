@@ -1,0 +1,1 @@
+"""Standing approvals: the one way for an action beyond the boundary to skip the click."""
