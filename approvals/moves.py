@@ -7,6 +7,7 @@ from django.utils import timezone
 
 from approvals import turns
 from approvals.models import Action
+from approvals.notices import outbox
 from approvals.states import NEW, TRANSITIONS, UNSETTLED, WITHOUT_EFFECT, Effect, State, Wait
 from catalog.spec.tools import Repeat
 from core import due, writes
@@ -23,7 +24,7 @@ def move(action: Action, to: State, *, actor: Actor, correction: bool = False, *
 
     A `correction` is a person's change to a settlement that a late reply has contradicted.
     """
-    earlier = action.state
+    earlier, waited_for = action.state, action.waiting_for
     in_doubt = changes.get("in_doubt", action.in_doubt)
     if not (to in TRANSITIONS.get(earlier, ()) or (correction and action.is_settled and to not in UNSETTLED)):
         raise IllegalMove(f"{action.pk} can't go from {earlier} to {to}.")
@@ -42,6 +43,7 @@ def move(action: Action, to: State, *, actor: Actor, correction: bool = False, *
     if action.error:
         details["code"] = action.error["code"]
     record(f"action.{to}", action.pk, actor=actor, digest=action.digest, **details)
+    outbox.after_move(action, waited_for)
     if earlier != NEW and to != State.RUNNING:
         writes.wakeup().changed.add(action.pk)
     if action.run_id:
@@ -50,9 +52,11 @@ def move(action: Action, to: State, *, actor: Actor, correction: bool = False, *
 
 def keep_waiting(action: Action, *, waiting_for: str, due_at: datetime | None, **changes: Any) -> None:
     """Change what an action waits for, within its state."""
-    if Wait.AGENT in (waiting_for, action.waiting_for) or action.waiting_for == Wait.BEFORE:
+    waited_for = action.waiting_for
+    if Wait.AGENT in (waiting_for, waited_for) or waited_for == Wait.BEFORE:
         writes.wakeup().changed |= {action.pk, action.run_id or action.pk}
     due.schedule(action, due_at, only_if=("state",), waiting_for=waiting_for, **{"lane": 0, "calling": None} | changes)
+    outbox.after_wait(action, waited_for)
 
 
 def change_effect(action: Action, effect: Effect, *, actor: Actor, **changes: Any) -> None:

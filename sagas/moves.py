@@ -8,6 +8,7 @@ from django.utils import timezone
 from approvals import tasks
 from approvals.models import Action, Run, RunState, Task
 from approvals.models.runs import FINISHED
+from approvals.notices import outbox
 from core import due, writes
 from core.accounts.models import WORKER, Actor
 from core.audit.trail import record
@@ -21,6 +22,7 @@ def move_run(run: Run, to: RunState, *, actor: Actor = WORKER, **changes: Any) -
     at = None if to in (*FINISHED, RunState.STUCK) else timezone.now()
     due.schedule(run, at, only_if=("state",), state=to, active_at=timezone.now(), **changes)
     writes.wakeup().changed.add(run.pk)
+    outbox.after_run_move(run)
 
 
 def rest(run: Run, until: datetime | None = None) -> None:
