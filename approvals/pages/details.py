@@ -12,10 +12,11 @@ from django.utils import timezone
 
 from approvals import access
 from approvals.decisions import votes
+from approvals.execution import compensating
 from approvals.intake import twins
 from approvals.models import Action, Lane, Task
 from approvals.pages import changes, lists, timeline
-from approvals.states import WITHOUT_EFFECT, State, Wait
+from approvals.states import WITHOUT_EFFECT, Effect, State, Wait
 from catalog.connectors import requests
 from catalog.models import spec_of
 from catalog.spec.tools import ToolSpec, Undo
@@ -45,6 +46,15 @@ def progress(user: User, action_id: str) -> Any:
     events = Event.objects.filter(subject=OuterRef("pk")).values("subject").annotate(count=Count("pk")).values("count")
     row = access.actions(user).filter(pk=action_id).annotate(events=Subquery(events))
     return row.values("state", "waiting_for", "digest", "due_at", "events").first()
+
+
+def request_of(action: Action) -> str:
+    assert action.service is not None
+    try:
+        call = requests.build(action.spec, action.arguments, action.scope(), action.key)
+    except Invalid:
+        return ""
+    return requests.shown(call, action.spec, action.service.spec, action.address)
 
 
 @dataclass(frozen=True)
@@ -109,6 +119,21 @@ class Detail:
         named = self.tool and self.tool.compensation
         return spec_of(self.action.pins[named.tool]["version"]) if named else None
 
+    @property
+    def is_undoable(self) -> bool:
+        """Whether to offer Undo. Its preview has the last word."""
+        action = self.action
+        is_whole = action.state == State.SUCCEEDED and action.effect == Effect.APPLIED
+        return is_whole and bool(self.compensation) and not (action.compensates_id or self.why_too_late)
+
+    @property
+    def why_too_late(self) -> str:
+        return compensating.why_too_late(self.action) if self.action.effect == Effect.APPLIED else ""
+
+    @cached_property
+    def compensations(self) -> list[Action]:
+        return list(lists.light(self.action.compensations.order_by("pk"))) if self.action.sent_at else []
+
     @cached_property
     def edits(self) -> changes.Changes | None:
         proposed = self.action.proposed_arguments
@@ -116,14 +141,8 @@ class Detail:
 
     @cached_property
     def request(self) -> str:
-        action = self.action
-        if not (self.tool and action.service) or action.state == State.DENIED:
-            return ""
-        try:
-            call = requests.build(self.tool, action.arguments, action.scope(), action.key)
-        except Invalid:
-            return ""
-        return requests.shown(call, self.tool, action.service.spec, action.address)
+        is_sendable = self.tool and self.action.state != State.DENIED
+        return request_of(self.action) if is_sendable else ""
 
     # Where it stands
 

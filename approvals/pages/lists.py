@@ -21,7 +21,7 @@ def light(actions: QuerySet[Action]) -> QuerySet[Action]:
     return actions.select_related("agent").defer(*HEAVY)
 
 
-def _one_of(label: str, anything: str, choices: Any) -> forms.CharField:
+def one_of(label: str, anything: str, choices: Any) -> forms.CharField:
     # The choices are read only when the form is drawn, which a poll that finds no change never does.
     widget = forms.Select({"aria-label": label}, CallableChoiceIterator(lambda: [("", anything), *choices()]))
     return forms.CharField(required=False, widget=widget)
@@ -29,8 +29,8 @@ def _one_of(label: str, anything: str, choices: Any) -> forms.CharField:
 
 class Filters(forms.Form):
     q = forms.CharField(required=False, widget=forms.SearchInput({"placeholder": "Search", "aria-label": "Search"}))
-    agent = _one_of("Agent", "Any agent", lambda: Agent.objects.order_by("name").values_list("name", "name"))
-    tool = _one_of("Tool", "Any tool", lambda: Tool.objects.order_by("name").values_list("name", "name"))
+    agent = one_of("Agent", "Any agent", lambda: Agent.objects.order_by("name").values_list("name", "name"))
+    tool = one_of("Tool", "Any tool", lambda: Tool.objects.order_by("name").values_list("name", "name"))
 
     lookups = {"agent": "agent__name", "tool": "tool"}
 
@@ -39,15 +39,15 @@ class Filters(forms.Form):
         if not self.is_valid():
             raise Invalid(f"The filter {min(self.errors)} holds a character that nothing can contain.")
 
-    def narrow(self, actions: QuerySet[Action]) -> QuerySet[Action]:
+    def narrow(self, rows: QuerySet[Any]) -> QuerySet[Any]:
         given = self.cleaned_data
         if words := given["q"]:
             named = Q(pk=words) | Q(run=words) | Q(run__name=words)
-            actions = actions.filter(named | Q(summary__icontains=words) | Q(on_behalf_of__icontains=words))
-        return actions.filter(**{lookup: given[name] for name, lookup in self.lookups.items() if given[name]})
+            rows = rows.filter(named | Q(summary__icontains=words) | Q(on_behalf_of__icontains=words))
+        return rows.filter(**{lookup: given[name] for name, lookup in self.lookups.items() if given[name]})
 
 
 class HistoryFilters(Filters):
-    state = _one_of("State", "Any state", lambda: State.choices)
+    state = one_of("State", "Any state", lambda: State.choices)
 
     lookups = Filters.lookups | {"state": "state"}

@@ -74,12 +74,17 @@ def icon(name: str) -> SafeString:
     return format_html('<svg class="icon" aria-hidden="true"><use href="{}#{}"></use></svg>', static("icons.svg"), name)
 
 
+@register.filter
+def tone(action: Action) -> str:
+    return "plain" if action.effect == Effect.COMPENSATED else BADGES[action.state][1]
+
+
 @register.simple_tag
 def state_badge(action: Action) -> SafeString:
-    symbol, tone = BADGES[action.state]
+    symbol, colour = BADGES[action.state]
     label = action.get_state_display()
     if action.effect == Effect.COMPENSATED:
-        symbol, tone, label = "undo", "plain", action.get_effect_display()
+        symbol, colour, label = "undo", "plain", action.get_effect_display()
     elif action.is_withheld:
-        symbol, tone, label = "alert", "warn", "Result withheld"
-    return format_html('<span class="badge {}">{}{}</span>', tone, icon(symbol), label)
+        symbol, colour, label = "alert", "warn", "Result withheld"
+    return format_html('<span class="badge {}">{}{}</span>', colour, icon(symbol), label)

@@ -26,6 +26,7 @@ class Section:
 SECTIONS = [
     Section("Inbox", "inbox", "inbox", counted=inbox.waiting),
     Section("Desk", "desk", "question", counted=desk.open_tasks),
+    Section("Runs", "runs", "runs"),
     Section("History", "history", "clock"),
     Section("Standing", "standing", "check"),
     Section("Catalog", "tools", "catalog"),

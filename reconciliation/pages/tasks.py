@@ -26,7 +26,7 @@ def task(request: HttpRequest, task_id: str) -> HttpResponse:
     found = access.tasks(visitor(request)).select_related("owner").filter(pk=task_id).first()
     if found is None:
         raise NotFound("There is no such task.")
-    if found.kind in AT_THE_RUN and found.run_id:
+    if found.kind in AT_THE_RUN and found.run_id and "owner" not in request.POST:
         return redirect(AT_THE_RUN[found.kind], found.run_id)
     return _Page(request, found.action_id or "", found).respond()
 

@@ -11,7 +11,7 @@ from approvals.pages import lists, live
 
 
 def listed(client, url):
-    return [row.pk for row in client.get(url).context["page"]]
+    return [row.pk for row in client.get(url).context["rows" if "inbox" in url else "page"]]
 
 
 def test_the_inbox_lists_only_what_waits_for_a_reviewer_soonest_deadline_first(office):
@@ -48,7 +48,7 @@ def test_a_poll_is_empty_until_something_changes_and_keeps_its_selection(office,
     urgent = office.propose(expires_in=timedelta(minutes=1))
 
     context = office.dana.get(pulse["url"], headers=headers).context
-    assert (context["page"][0], context["detail"].action) == (urgent, shown)
+    assert (context["rows"][0].first, context["detail"].action) == (urgent, shown)
 
 
 @pytest.mark.parametrize("url", ["/inbox/", "/actions/", "/desk/"])

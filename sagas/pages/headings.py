@@ -1,0 +1,96 @@
+"""What a run is called, and how it stands, wherever it is listed."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from django.db.models import Exists, OuterRef, QuerySet, Subquery
+
+from approvals import access
+from approvals.models import Action, Run, RunState, Task
+from approvals.pages import lists
+from approvals.states import UNSETTLED, Effect, Wait
+from core.accounts.models import User
+from core.errors import NotFound
+from core.wording import counted
+
+STANDS = (Effect.APPLIED, Effect.PARTIAL)
+
+
+@dataclass(frozen=True)
+class Badge:
+    label: str
+    icon: str
+    tone: str
+
+
+BADGES: dict[str, Badge] = {
+    RunState.OPEN: Badge("Open", "dot", "plain"),
+    RunState.RUNNING: Badge("Running", "send", "info"),
+    RunState.COMMITTED: Badge("Committed", "check", "good"),
+    RunState.UNWINDING: Badge("Unwinding", "undo", "info"),
+    RunState.COMPENSATED: Badge("Compensated", "undo", "plain"),
+    RunState.STUCK: Badge("Stuck", "alert", "bad"),
+}
+
+
+def described(user: User) -> QuerySet[Any]:
+    """Runs, with all that a `Heading` reads."""
+    actions = Action.objects.filter(run=OuterRef("pk"))
+    steps = actions.filter(position__isnull=False)
+    runs = access.runs(user).select_related("agent", "undoes").defer(*(f"undoes__{name}" for name in lists.HEAVY))
+    return runs.annotate(
+        opening=Subquery(steps.order_by("position").values("summary")[:1]),
+        has_standing=Exists(steps.filter(effect__in=STANDS)),
+        has_compensated=Exists(steps.filter(effect=Effect.COMPENSATED)),
+        has_unsettled=Exists(actions.filter(state__in=UNSETTLED)),
+        needs_decision=Exists(actions.filter(waiting_for=Wait.REVIEWER)),
+        needs_answer=Exists(Task.objects.filter(run=OuterRef("pk"), closed_at=None)),
+    )
+
+
+def of(user: User, run_id: str) -> "Heading":
+    if found := described(user).filter(pk=run_id).first():
+        return Heading(found)
+    raise NotFound("There is no such run.")
+
+
+@dataclass(frozen=True)
+class Heading:
+    row: Any  # from `described`
+
+    @property
+    def run(self) -> Run:
+        run: Run = self.row
+        return run
+
+    @property
+    def title(self) -> str:
+        run = self.run
+        if run.undoes:
+            return f"Undo: {run.undoes.summary}"
+        if not run.is_saga:
+            return run.name
+        more = f", and {counted(run.size - 1, 'more step')}" if run.size > 1 else ""
+        return f"{self.row.opening}{more}" if self.row.opening else "A saga with no steps yet"
+
+    @property
+    def kind(self) -> str:
+        return "Undo" if self.run.undoes_id else "Saga" if self.run.is_saga else "Run"
+
+    @property
+    def badge(self) -> Badge:
+        run, row = self.run, self.row
+        # `compensated` only says that unwinding has ended. People are told what it came to.
+        if run.state == RunState.COMPENSATED:
+            if run.undoes.effect in STANDS if run.undoes else row.has_standing:
+                return Badge("Effects remain", "half", "warn")
+            if not (run.undoes or row.has_compensated):
+                return Badge("Nothing happened", "cross", "plain")
+        elif run.state != RunState.STUCK:
+            if row.needs_answer:
+                return Badge("Needs an answer", "question", "warn")
+            if row.needs_decision:
+                return Badge("Needs a decision", "clock", "info")
+            if not (run.is_steered or row.has_unsettled or run.is_saga):
+                return Badge("All settled", "check", "plain")
+        return BADGES[run.state]
