@@ -18,6 +18,7 @@ from tests.harness.environment import clean_environment
 from tests.harness.ports import HOST, free_port
 from tests.harness.processes import Process
 from tests.harness.stack import CHECKOUT
+from tests.sagas.travel import on
 
 LASTCALL = [sys.executable, "-m", "lastcall"]
 
@@ -87,13 +88,20 @@ def test_each_scene_lands_once_in_the_ledger(demo):
     demo.says(r"Tomás has his \$15.00 gift card")
 
     demo.says("looked the reservation up, and found it")
+    plan = demo.visitor.call("GET", f"/runs/{demo.waiting('charge_card')['run']}")
+    on(demo.visitor, plan, "decision", verdict="approve", digest=plan["digest"])
+    demo.says("Edit the correction")
+    demo.visitor.approve(demo.waiting("send_email"))
+    demo.says("Compensation erases nothing")
+
     demo.visitor.approve(demo.waiting("change_address"))
     demo.says("new address went through")
     demo.visitor.reject(demo.waiting("refund_order", order_id="A-1041"))
     demo.visitor.approve(demo.waiting("refund_order", order_id="A-1044"))
     demo.says("That is the whole demo")
 
-    assert [kind for kind, _ in demo.ledger()] == ["Refund", "Gift card", "Reservation", "New address", "Refund"]
+    saga = ["Reservation", "Charge", "Email", "Email", "Refund", "Release"]
+    assert [kind for kind, _ in demo.ledger()] == ["Refund", "Gift card", "Reservation", *saga, "New address", "Refund"]
     assert demo.http.get(demo.ledger_url).text.count("the reply was lost") == 2
     assert "Traceback" not in demo.output()
 
@@ -116,8 +124,11 @@ def test_the_agent_takes_its_new_amount_from_the_note(note, cents):
     assert revised(4200, note) == cents
 
 
-def test_the_ledger_page_shows_an_entry_land_without_reloading(demo, browser):
+def test_the_link_leads_to_the_inbox_and_the_ledger_page_shows_an_entry_land(demo, browser):
     page = browser.page(demo)
+    page.goto(demo.says(r"Sign in (\S+)")[1])
+    page.get_by_role("button").click()
+    expect(page).to_have_url("/inbox/")
     page.goto(demo.ledger_url)
     expect(page.get_by_text("Nothing has happened yet")).to_be_visible()
 

@@ -31,9 +31,11 @@ class Agent:
             response.raise_for_status()
         return body
 
+    async def create(self, path: str, **body: Any) -> Json:
+        return await self.call("POST", path, json=body, headers={"Idempotency-Key": uuid.uuid4().hex})
+
     async def propose(self, tool: str, arguments: Json, **fields: str) -> Json:
-        body = {"tool": tool, "arguments": arguments, **fields}
-        return await self.call("POST", "/actions", json=body, headers={"Idempotency-Key": uuid.uuid4().hex})
+        return await self.create("/actions", tool=tool, arguments=arguments, **fields)
 
     async def outcome(self, action: Json) -> Json:
         """Wait until the action is settled or unknown."""

@@ -149,8 +149,11 @@ tools:
     risk: low
     request: {method: DELETE, path: '/reservations/{reservation_id}'}
     summary: '"Release reservation " + args.reservation_id'
-    undo: irreversible
+    undo: reversible
     repeat: safe
+    compensation:
+      tool: reserve_stock
+      arguments: '{"order_id": result.order_id, "product": result.product, "quantity": result.quantity}'
 
   # It compensates for itself, with the value that `before` read.
 
@@ -183,3 +186,77 @@ tools:
         - {when: before.paid_cents > 10000, message: It redirects an order worth more than $100.}
     preconditions:
       - {rule: before.status == "packing", message: The order has already left the shop.}
+
+  # The steps of a saga. A charge can be refunded and an email corrected, but a parcel can't be called back.
+
+  - name: charge_card
+    service: shop
+    description: Charge the customer's card for an order.
+    request:
+      method: POST
+      path: /orders/{order_id}/charges
+      add: '{"reference": action.key}'
+    input_schema:
+      type: object
+      required: [order_id, cents]
+      additionalProperties: false
+      properties: {order_id: *order_id, cents: *cents}
+    summary: '"Charge " + money(args.cents, "USD") + " for order " + args.order_id'
+    undo: compensable
+    repeat: with_key
+    key: {header: Idempotency-Key, kept_for: 24h}
+    point_of_no_return:
+      description: The customer's statement will show both the charge and its refund.
+      after: 90d
+    compensation: {tool: refund_charge, arguments: '{"charge_id": result.id}'}
+    reconcile: *by_reference
+
+  - name: refund_charge
+    service: shop
+    description: Refund the whole of one charge.
+    request: {method: POST, path: '/charges/{charge_id}/refund'}
+    summary: '"Refund charge " + args.charge_id'
+    undo: irreversible
+    repeat: safe
+
+  - name: send_email
+    service: shop
+    description: Email the customer who placed an order.
+    request: {method: POST, path: '/orders/{order_id}/emails'}
+    input_schema:
+      type: object
+      required: [order_id, subject, text]
+      additionalProperties: false
+      properties:
+        order_id: *order_id
+        subject: {type: string, title: Subject, minLength: 1, maxLength: 200}
+        text: {type: string, title: Text, maxLength: 2000}
+    summary: '"Email the customer: “" + args.subject + "”"'
+    undo: compensable
+    repeat: unsafe
+    compensation:
+      tool: send_email
+      review: true
+      arguments: >-
+        {"order_id": args.order_id, "subject": "A correction to our last email",
+        "text": "We are sorry: we can't complete your order after all. Any charge will be refunded."}
+    reconcile:
+      instructions: Look for the email in the shop's ledger, at SHOP_URL/
+
+  - name: ship_order
+    service: shop
+    description: Hand an order to the carrier.
+    request:
+      method: POST
+      path: /orders/{order_id}/shipments
+      add: '{"reference": action.key}'
+    input_schema:
+      type: object
+      required: [order_id]
+      additionalProperties: false
+      properties: {order_id: *order_id}
+    summary: '"Ship order " + args.order_id'
+    undo: irreversible
+    point_of_no_return:
+      description: The carrier doesn't bring parcels back.
+    reconcile: *by_reference

@@ -1,7 +1,7 @@
 """The demo's script. To add a scene, write a function and list it in `SCENES`; its docstring is its title."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import dataclass
 
 from lastcall.demo import narration
@@ -57,6 +57,43 @@ async def lost_reply_for_a_probe(stage: Stage) -> None:
     agent.report(action, f"{found}. Its timeline shows how: {action['url']}")
 
 
+async def saga(stage: Stage) -> None:
+    """A plan fails at its last step, and is unwound"""
+    agent, order = stage.agent, {"order_id": "A-1046"}
+    agent.say("Omar Haddad wants an espresso machine. That takes four steps, and he should get all of them or none.")
+    email = {"subject": "Your espresso machine is on its way", "text": "We have charged your card, and it ships today."}
+    steps: list[Json] = [
+        {"id": "reserve", "tool": "reserve_stock", "arguments": order | {"product": "Espresso machine", "quantity": 1}},
+        {"id": "charge", "tool": "charge_card", "arguments": order | {"cents": 64000}},
+        {"id": "email", "tool": "send_email", "arguments": order | email},
+        {"id": "ship", "tool": "ship_order", "arguments": order},
+    ]
+    run = await agent.create("/runs", steps=steps, reason="Omar confirmed the price and his address in our chat.")
+    narration.your_turn(f"Approve the plan in the inbox, then watch it run: {run['url']}")
+    told: set[str] = set()
+    while run["state"] not in ("committed", "compensated"):
+        await asyncio.sleep(0.5)  # `Prefer: wait` would pass over what is worth telling on the way
+        run = await agent.call("GET", f"/runs/{run['id']}")
+        for about, tell, text in _news_of(run, agent):
+            if about not in told:
+                told.add(about)
+                tell(text)
+    agent.say("The saga has ended, and I didn't have to clean up after it myself.")
+    if run["residue"]:
+        narration.your_turn(f"Compensation erases nothing. See what Omar has still seen: {run['url']}")
+
+
+def _news_of(run: Json, agent: Agent) -> Iterator[tuple[str, Callable[[str], None], str]]:
+    for action in run["actions"]:
+        if (action["tool"], action["state"]) == ("ship_order", "failed"):
+            yield action["id"], agent.say, "The carrier refused his PO box, so Lastcall is unwinding, last step first."
+        elif action["compensates"] and action["waiting_for"] == "reviewer":
+            text = f"An email can't be unsent. Edit the correction, and approve it: {action['url']}"
+            yield action["id"], narration.your_turn, text
+    if task := run["task"]:
+        yield task["id"], narration.your_turn, f"The saga is stuck. Say what should happen: {run['url']}"
+
+
 async def full_inbox(stage: Stage) -> None:
     """A few more, to try in your own time"""
     agent = stage.agent
@@ -73,7 +110,7 @@ async def full_inbox(stage: Stage) -> None:
 
     proposed = [(await agent.propose(tool, given, reason=reason), label) for tool, given, label, reason in requests]
     agent.say("I've asked for a large refund, a change of address, and, having forgotten, Maya's refund again.")
-    narration.your_turn("See what the inbox tells you about each. Ctrl-C ends the demo.")
+    narration.your_turn("See what the inbox tells you about each. Then open Runs, and undo Priya's mugs.")
     await asyncio.gather(*(follow(action, label) for action, label in proposed))
 
 
@@ -86,5 +123,6 @@ SCENES: list[Callable[[Stage], Awaitable[None]]] = [
     refund,
     lost_reply_for_a_person,
     lost_reply_for_a_probe,
+    saga,
     full_inbox,
 ]

@@ -56,6 +56,7 @@ class Shop:
             Order("A-1043", "Priya Nair", "Four mugs", "packing", "37 Juniper Lane, Madison", 8400),
             Order("A-1044", "Jonas Weber", "Espresso machine", "delivered", "5 Harbor Court, Salem", 64000),
             Order("A-1045", "Hana Sato", "Kettle, teapot, mug", "packing", "218 Mill Road, Boise", 12800),
+            Order("A-1046", "Omar Haddad", "Espresso machine", "new", "PO Box 118, Juneau", 0),
         ]
         self.orders = {order.id: order for order in orders}
         self.stock = {"Teapot": 6, "Mug": 40, "Kettle": 9, "Espresso machine": 2}
@@ -128,6 +129,28 @@ class Shop:
             order.address = address
             self._enter("new address", order_id, address)
         return order
+
+    @validate_call
+    def charge(self, order_id: str, cents: PositiveInt, reference: str = "") -> Entry:
+        self.order(order_id).paid_cents += cents
+        return self._enter("charge", order_id, "", cents=cents, reference=reference)
+
+    @validate_call
+    def refund_charge(self, charge_id: str) -> Entry:
+        paid = self._entry("charge", charge_id)
+        return self._undoing(paid) or self.refund(paid.order_id, paid.cents, f"Of charge {paid.id}.", paid.id)
+
+    @validate_call
+    def send_email(self, order_id: str, subject: str, text: str) -> Entry:
+        return self._enter("email", self.order(order_id).id, f"{subject}: {text}")
+
+    @validate_call
+    def ship(self, order_id: str, reference: str = "") -> Entry:
+        order = self.order(order_id)
+        if order.address.startswith("PO Box"):
+            raise Refused("The carrier doesn't deliver to PO boxes.")
+        order.status = "shipped"
+        return self._enter("shipment", order_id, order.address, reference=reference)
 
     def _entry(self, kind: str, entry_id: str) -> Entry:
         for entry in self.entries(kind):

@@ -40,6 +40,10 @@ class Shopfront:
             "POST /orders/{order_id}/reservations": shop.reserve,
             "DELETE /reservations/{reservation_id}": shop.release,
             "PUT /orders/{order_id}/address": shop.change_address,
+            "POST /orders/{order_id}/charges": shop.charge,
+            "POST /charges/{charge_id}/refund": shop.refund_charge,
+            "POST /orders/{order_id}/emails": shop.send_email,
+            "POST /orders/{order_id}/shipments": shop.ship,
         }
         for route, operation in operations.items():
             method, path = route.split()
