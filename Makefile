@@ -8,17 +8,19 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 # The checks load Django's settings, which must not find your own data.
 ISOLATED := env -u DATABASE_URL -u REDIS_URL -u DJANGO_SETTINGS_MODULE LASTCALL_HOME=$(abspath $(VENV))/home
 
-.PHONY: help demo test faults lint format constraints
+.PHONY: help demo test node-packages faults lint format constraints
 
 help: ## List these targets
-	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "make %-12s %s\n", $$1, $$2}' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "make %-14s %s\n", $$1, $$2}' Makefile
 
 demo: $(VENV)/.installed ## Run Lastcall with a sample shop and a scripted agent
 	$(BIN)/lastcall demo
 
-test: $(VENV)/.installed-dev ## Run the tests, then those that use the ORM again on PostgreSQL
+test: $(VENV)/.installed-dev $(if $(shell command -v npm),node-packages) ## Run the tests, then those that use the ORM again on PostgreSQL
 	$(ISOLATED) $(BIN)/pytest --numprocesses=$(JOBS)
 	$(ISOLATED) $(BIN)/pytest --database=postgresql
+
+node-packages: tests/node/node_modules/.installed ## Install the npm programs that some tests run against
 
 faults: $(VENV)/.installed-dev ## Run 11,000 actions through faults, and grade them from the destination's ledger
 	$(BIN)/python -m benchmarks.faults
@@ -52,3 +54,7 @@ $(VENV)/.installed: pyproject.toml constraints.txt | $(BIN)/pip
 $(VENV)/.installed-dev: pyproject.toml constraints.txt | $(BIN)/pip
 	$(INSTALL) --editable '.[dev]'
 	@touch $@ $(VENV)/.installed
+
+tests/node/node_modules/.installed: tests/node/package.json
+	cd tests/node && npm install --no-package-lock --ignore-scripts --no-audit --no-fund --loglevel=error
+	@touch $@

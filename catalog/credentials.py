@@ -47,6 +47,17 @@ def sealed(spec: ServiceSpec, earlier: Service | None) -> tuple[dict[str, Any], 
     return source, secrets
 
 
+def newly_exposed(spec: ServiceSpec, earlier: Service | None) -> list[str]:
+    """The operator's variables that this service would send to someone who isn't sent them yet."""
+    known = _variables(earlier.spec) if earlier and earlier.spec.recipients == spec.recipients else set()
+    return sorted({name for _, name in _variables(spec) - known})
+
+
+def _variables(spec: ServiceSpec) -> set[tuple[tuple[str, ...], str]]:
+    # With their places, since a secret that is moved to a field that the destination stores can be read back.
+    return {(path, secret.env) for path, secret in places(spec) if secret.env}
+
+
 def reveal(service: Service, part: str) -> dict[str, str]:
     """The credentials under one key of a service, by name."""
     found = places(getattr(service.spec, part), (part,))

@@ -27,16 +27,17 @@ class Outcome:
     is_result_lost: bool = False  # it is known to have happened, but not what the reply said
     retry_after: timedelta | None = None
     send_again: bool = False  # after ABSENT
+    content: list[Any] | None = None
 
 
 def classify(tool: ToolSpec, reply: Reply, scope: Scope, *, is_resend: bool = False) -> Outcome:
     if reply.delivery == Delivery.UNSENT:
-        return Outcome(Branch.RETRYABLE, reply.problem)
+        return Outcome(Branch.REFUSED if reply.is_hopeless else Branch.RETRYABLE, reply.problem)
     if reply.delivery == Delivery.UNANSWERED:
         return Outcome(Branch.IN_DOUBT, reply.problem)
     branch = _by_rules(tool, reply, scope) or _by_default(tool, reply, is_resend)
     why = reply.problem if branch == Branch.SUCCESS else _describe(reply)
-    return Outcome(branch, why, reply.result, retry_after=_retry_after(reply))
+    return Outcome(branch, why, reply.result, retry_after=_retry_after(reply), content=reply.content)
 
 
 def _by_rules(tool: ToolSpec, reply: Reply, scope: Scope) -> Branch | None:
@@ -65,7 +66,8 @@ def _by_default(tool: ToolSpec, reply: Reply, is_resend: bool) -> Branch:
         return Branch.IN_DOUBT if tool.outcomes.success_when or _lacks_body(tool, reply) else Branch.SUCCESS
     if reply.status is None:  # an error from a tool that isn't HTTP says nothing about its effect
         return Branch.IN_DOUBT if tool.writes else Branch.REFUSED
-    if reply.status in TRY_AGAIN or (reply.status == 409 and is_resend and tool.repeat == Repeat.WITH_KEY):
+    is_in_flight = reply.status == 409 and is_resend and tool.repeat == Repeat.WITH_KEY
+    if reply.status in TRY_AGAIN or is_in_flight or reply.is_token_stale:
         return Branch.RETRYABLE
     return Branch.REFUSED if 400 <= reply.status < 500 else Branch.IN_DOUBT
 

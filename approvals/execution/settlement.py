@@ -98,6 +98,8 @@ def _succeed(action: Action, outcome: Outcome, actor: Actor) -> None:
         if action.run and not action.compensates_id:
             writes.update(action.run, is_halted=True)
     changes = {"in_doubt": False, "result": outcome.result, "error": problem}
+    if outcome.content or action.content:
+        changes["content"] = None if problem else outcome.content
     changes["compensation"] = _fix_compensation(action, outcome)
     move(action, State.SUCCEEDED, actor=actor, correction=action.is_settled, **changes)
 
@@ -150,7 +152,8 @@ def _rule_out(action: Action, outcome: Outcome, actor: Actor) -> None:
         move(action, State.READY, actor=actor, **turns.place_in_line(action))
     else:
         why = error("not_applied", outcome.why)
-        move(action, State.FAILED, actor=actor, correction=action.is_settled, in_doubt=False, result=None, error=why)
+        gone = {"result": None, "content": None}
+        move(action, State.FAILED, actor=actor, correction=action.is_settled, in_doubt=False, error=why, **gone)
 
 
 def _await_completion(action: Action, outcome: Outcome, actor: Actor) -> None:

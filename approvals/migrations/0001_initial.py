@@ -138,6 +138,7 @@ class Migration(migrations.Migration):
                 ("in_doubt", models.BooleanField(default=False)),
                 ("is_withdrawn", models.BooleanField(default=False)),
                 ("result", core.fields.ExactJSON(null=True)),
+                ("content", core.fields.ExactJSON(null=True)),
                 ("error", core.fields.ExactJSON(null=True)),
                 ("settled_at", models.DateTimeField(null=True)),
                 ("compensation", core.fields.ExactJSON(null=True)),

@@ -73,6 +73,7 @@ class Action(Due):
 
     # How it ended.
     result = ExactJSON(null=True)
+    content = ExactJSON(null=True)  # an MCP tool's content blocks, only beside a result that the agent may see
     error = ExactJSON(null=True)  # {code, message, ...}
     settled_at = models.DateTimeField(null=True)
     compensation = ExactJSON(null=True)  # {arguments} or {problem}, fixed when it succeeds

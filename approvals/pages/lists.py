@@ -14,7 +14,7 @@ from core.accounts.models import Agent
 from core.errors import Invalid
 
 PAGE_SIZE = 50
-HEAVY = ("arguments", "proposed_arguments", "before", "result", "reason")  # each can be a megabyte
+HEAVY = ("arguments", "proposed_arguments", "before", "result", "content", "reason")  # each can be a megabyte
 
 
 def light(actions: QuerySet[Action]) -> QuerySet[Action]:

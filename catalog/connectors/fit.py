@@ -63,8 +63,8 @@ def _of_the_request(tool: ToolSpec, request: Request) -> Iterator[Problem]:
     known = {*declared, *own}
     named = {"query": request.query.values(), "headers": request.headers.values(), "body": [request.body]}
     for key, arguments in named.items():
-        for name in arguments:
-            if name and name not in known:
+        for name in filter(None, arguments):
+            if name not in known:
                 yield Problem(f"request.{key}", f"The input schema has no {name}.{suggestion(name, known)}")
     if not request.body:
         for name in sorted(request.styles.keys() - known):

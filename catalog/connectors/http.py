@@ -4,34 +4,29 @@ import asyncio
 import ipaddress
 import socket
 from contextvars import ContextVar
-from dataclasses import dataclass
-from datetime import timedelta
 from typing import Any
 
 import aiohttp
-from multidict import CIMultiDict
 from yarl import URL
 
-from catalog.connectors.replies import MAX_REPLY, Delivery, Reply
+from catalog.connectors.progress import Deadline, Progress
+from catalog.connectors.replies import CUT_SHORT, MAX_REPLY, Delivery, Reply
 from catalog.connectors.requests import Outbound
 from core import exactjson
-from core.wording import span
 
 # Where clouds serve instance credentials, apart from the link-local ranges.
 METADATA_ADDRESSES = {ipaddress.ip_address(text) for text in ("100.100.100.200", "168.63.129.16", "fd00:ec2::254")}
 CARRY_IPV4 = [ipaddress.ip_network(text) for text in ("::ffff:0:0/96", "64:ff9b::/96")]  # mapped, and NAT64
 
 
-@dataclass
-class _Progress:
-    connected: bool = False
-
-
-_progress: ContextVar[_Progress] = ContextVar("progress")
+_progress: ContextVar[Progress] = ContextVar("progress")
 
 
 class _Dropped(Exception):
     """A lost connection, under a name that aiohttp doesn't take as a reason to send again."""
+
+
+FAILURES = (_Dropped, aiohttp.ClientError, OSError, ValueError)
 
 
 async def _never_resend(request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType) -> aiohttp.ClientResponse:
@@ -59,7 +54,11 @@ def _guarded_socket(candidate: Any) -> socket.socket:
 class _Connector(aiohttp.TCPConnector):
     async def connect(self, *args: Any, **kwargs: Any) -> Any:
         connection = await super().connect(*args, **kwargs)
-        _progress.get().connected = True
+        try:
+            _progress.get().leave()
+        except ConnectionAbortedError:
+            connection.close()
+            raise
         return connection
 
 
@@ -82,51 +81,51 @@ class Http:
         await self._pooled.close()
         await self._fresh.close()
 
-    async def send(
-        self, address: str, credentials: dict[str, str], request: Outbound, *, timeout: timedelta, repeatable: bool
-    ) -> Reply:
+    async def open(
+        self, address: str, request: Outbound, progress: Progress, *, repeatable: bool
+    ) -> aiohttp.ClientResponse:
+        """Send, and return once the reply's headers are in. Raises one of `FAILURES`."""
         # A kept connection that the other end has just closed looks like a lost reply.
         session = self._pooled if repeatable else self._fresh
-        headers = CIMultiDict(request.headers)
-        headers.update(credentials)
-        _progress.set(progress := _Progress())
-        response, body, problem = None, bytearray(), ""
+        _progress.set(progress)
+        url = URL(address + request.target, encoded=True)
+        return await session.request(
+            request.method, url, headers=request.headers, data=request.body, allow_redirects=False
+        )
+
+    async def send(self, address: str, request: Outbound, deadline: Deadline, *, repeatable: bool) -> Reply:
+        progress, response, body, problem = Progress(), None, bytearray(), ""
         try:
             async with (
-                asyncio.timeout(timeout.total_seconds()),
-                session.request(
-                    request.method,
-                    URL(address + request.target, encoded=True),
-                    headers=headers,
-                    data=request.body,
-                    allow_redirects=False,
-                ) as response,
+                asyncio.timeout_at(deadline.at),
+                await self.open(address, request, progress, repeatable=repeatable) as response,
             ):
                 async for chunk in response.content.iter_any():
                     body += chunk
                     if len(body) > MAX_REPLY:
-                        problem = "The reply was larger than 1 MB, so only its start was kept."
+                        problem = CUT_SHORT
                         break
         except TimeoutError:
-            awaited = "complete reply" if response else "reply" if progress.connected else "connection"
-            problem = f"There was no {awaited} within {span(timeout)}."
-        except (_Dropped, aiohttp.ClientError, OSError, ValueError) as error:
-            problem = _describe(error.__cause__ if isinstance(error, _Dropped) else error, progress.connected)
+            problem = deadline.missed("complete reply" if response else "reply" if progress.is_sent else "connection")
+        except FAILURES as error:
+            problem = describe(error, progress)
         if response is None:
-            return Reply(Delivery.UNANSWERED if progress.connected else Delivery.UNSENT, problem)
-        return _answer(response, bytes(body[:MAX_REPLY]), problem)
+            return progress.failure(problem)
+        return answer(response, bytes(body[:MAX_REPLY]), problem)
 
 
-def _describe(error: BaseException | None, connected: bool) -> str:
+def describe(error: BaseException | None, progress: Progress) -> str:
     # aiohttp's own messages can quote the request's headers, and so the credentials.
+    if isinstance(error, _Dropped):
+        error = error.__cause__
     if isinstance(error, aiohttp.ClientConnectorError):
         return f"Lastcall couldn't connect: {error.os_error}."
-    if not connected:
+    if not progress.is_sent:
         return f"The request couldn't be started ({type(error).__name__})."
     return "The connection broke before the whole reply had arrived."
 
 
-def _answer(response: aiohttp.ClientResponse, body: bytes, problem: str) -> Reply:
+def answer(response: aiohttp.ClientResponse, body: bytes, problem: str) -> Reply:
     try:
         text = body.decode(response.charset or "utf-8", "replace").removeprefix("\ufeff")
     except (LookupError, ValueError):  # a charset that doesn't exist must not stop the effect being recorded

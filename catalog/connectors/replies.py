@@ -5,6 +5,7 @@ from enum import StrEnum
 from typing import Any
 
 MAX_REPLY = 1024 * 1024
+CUT_SHORT = "The reply was larger than 1 MB, so only its start was kept."
 
 
 class Delivery(StrEnum):
@@ -22,6 +23,9 @@ class Reply:
     text: str = ""
     result: Any = None
     is_error: bool = False
+    content: list[Any] | None = None  # an MCP tool's content blocks
+    is_hopeless: bool = False  # it is unsent, and always will be
+    is_token_stale: bool = False  # a 401 to a kept token, which the next attempt replaces
 
     @property
     def is_whole(self) -> bool:

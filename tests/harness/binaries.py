@@ -5,6 +5,8 @@ import re
 import shutil
 from pathlib import Path
 
+NODE_MODULES = Path(__file__).resolve().parents[1] / "node/node_modules"
+
 
 class MissingBinary(Exception):
     """A program isn't installed. Tests skip on this, except in CI."""
@@ -27,6 +29,14 @@ def postgres_directory():
 
 def redis_server():
     return find("redis-server", package="redis-server")
+
+
+def node_program(name):
+    """A program from tests/node/package.json, as the words that run it."""
+    node, program = find("node", package="nodejs npm"), NODE_MODULES / ".bin" / name
+    if not program.exists():
+        raise MissingBinary(f"{name} was not found. Install it: make node-packages")
+    return [str(node), str(program.resolve())]
 
 
 def chromium():
