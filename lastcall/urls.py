@@ -1,5 +1,6 @@
 from django.urls import include, path
 
+from approvals.overview.page import overview
 from lastcall.pages import home, navigation, problems
 
 urlpatterns = [
@@ -9,6 +10,7 @@ urlpatterns = [
     path("", include("approvals.pages.urls")),
     path("", include("approvals.oversight.urls")),
     path("standing/", include("approvals.standing.urls")),
+    path("overview/", overview, name="overview"),
     path("desk/", include("reconciliation.pages.urls")),
     path("", include("sagas.pages.urls")),
     path("catalog/import/", include("catalog.importers.urls")),

@@ -672,6 +672,9 @@ class Migration(migrations.Migration):
                 ),
             ],
             options={
+                "indexes": [
+                    models.Index(condition=models.Q(("branch", "in_doubt")), fields=["id"], name="attempt_in_doubt")
+                ],
                 "constraints": [models.UniqueConstraint(fields=("action", "number"), name="attempt_number_is_unique")],
             },
         ),

@@ -24,6 +24,7 @@ class Attempt(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["action", "number"], name="attempt_number_is_unique")]
+        indexes = [models.Index(fields=["id"], condition=models.Q(branch=Branch.IN_DOUBT), name="attempt_in_doubt")]
 
     @property
     def may_have_landed(self) -> bool:

@@ -29,6 +29,7 @@ SECTIONS = [
     Section("Runs", "runs", "runs"),
     Section("History", "history", "clock"),
     Section("Standing", "standing", "check"),
+    Section("Overview", "overview", "chart"),
     Section("Catalog", "tools", "catalog"),
 ]
 

@@ -1,0 +1,1 @@
+"""The overview: how the team and its agents are doing."""
