@@ -56,6 +56,8 @@ def weigh(
         return Finding(seen, f"{found}, but it can't tell this action from its twin.", needs_a_person=True)
     if applied:
         return Finding(APPLIED, f"{found}.", is_proof=True, result=_result(tool, scope))
+    if reading.reply.is_scrubbed:
+        return Finding(ABSENT, f"{found}, but a credential was removed from its reply.", needs_a_person=True)
     if doubt := _why_absence_is_no_proof(tool, attempts):
         return Finding(ABSENT, f"{found}, but {doubt}.", clear_at=clear_at, needs_a_person=_is_past(clear_at, reading))
     if not _is_past(clear_at, reading):

@@ -24,6 +24,7 @@ class Reply:
     result: Any = None
     is_error: bool = False
     content: list[Any] | None = None  # an MCP tool's content blocks
+    is_scrubbed: bool = False  # a credential was taken out of its body
     is_hopeless: bool = False  # it is unsent, and always will be
     is_token_stale: bool = False  # a 401 to a kept token, which the next attempt replaces
 

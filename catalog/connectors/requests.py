@@ -6,6 +6,7 @@ from typing import Any
 from urllib.parse import quote
 
 from catalog.connectors.parameters import Parameter
+from catalog.connectors.scrubbing import REMOVED
 from catalog.expressions import ExpressionError, Scope
 from catalog.spec.services import Kind, ServiceSpec
 from catalog.spec.shapes import PLACEHOLDER, Request
@@ -42,6 +43,8 @@ def build(tool: ToolSpec, arguments: dict[str, Any], scope: Scope, key: str) -> 
             raise Invalid(f"The request can't be built from these arguments: {error}", field="arguments") from None
     if tool.key and tool.key.argument:
         arguments[tool.key.argument] = key
+    if REMOVED.encode() in exactjson.encode(arguments):  # writing back what was read would overwrite the real value
+        raise Invalid(f"The arguments hold {REMOVED}, which only stands for what a reply hid.", field="arguments")
     return _over_http(tool, tool.request, arguments, key) if tool.request else Outbound(arguments)
 
 

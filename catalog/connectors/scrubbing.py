@@ -11,13 +11,13 @@ from core import exactjson
 
 REMOVED = "[credential removed]"
 SHORTEST = 6  # anything shorter would be found in ordinary data
-SHORTEST_PART = 16
+SHORTEST_UNNAMED = 16  # where no name says that it is a credential
 LONGEST_SPELLING = 12  # of one character
 ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;", " ": "+"}
 
+CREDENTIAL = re.compile(r"key|token|secret|pass|auth|session|cookie|sig", re.I)
 # These say which account or which format. Replies hold them for good reason, and compensations may need them.
 SETTING = re.compile(
-    r"(?!.*(key|token|secret|pass|auth|session|cookie|sig))"
     r".*(version|accept|language|locale|agent|type|format|prefer|region|account|tenant|org|organization|project"
     r"|workspace|user|username|email|(?<![a-z])s?id|(?-i:[a-z]I[dD]))",
     re.I,
@@ -27,10 +27,12 @@ SETTING = re.compile(
 def secrets_among(values: dict[str, str]) -> Iterator[str]:
     """What to look for, given a service's headers, query parameters or variables."""
     for name, value in values.items():
-        if not SETTING.fullmatch(name):
+        is_named = CREDENTIAL.search(name)
+        if is_named:
             yield value
             yield value.partition(" ")[2]  # without a scheme such as Bearer
-            yield from (part for part in re.split(r'[\s=;,:"]+', value) if len(part) >= SHORTEST_PART)
+        if is_named or not SETTING.fullmatch(name):
+            yield from (part for part in re.split(r'[\s=;,:"]+', value) if len(part) >= SHORTEST_UNNAMED)
 
 
 @lru_cache(maxsize=1000)
@@ -74,4 +76,5 @@ def scrubbed_reply(reply: Reply, secrets: frozenset[str]) -> Reply:
     if reply.delivery == Delivery.ANSWERED and not reply.is_whole:
         # The cut may have fallen inside a credential, which would no longer be recognised.
         parts["text"] = parts["result"] = parts["text"][: -LONGEST_SPELLING * max(map(len, secrets)) or None]
-    return replace(reply, content=scrubbed(reply.content, secrets), **parts)
+    is_scrubbed = parts["text"] is not reply.text or parts["result"] is not reply.result
+    return replace(reply, is_scrubbed=is_scrubbed, content=scrubbed(reply.content, secrets), **parts)

@@ -14,6 +14,7 @@ from catalog.connectors.scrubbing import REMOVED
 from catalog.spec.services import ServiceSpec
 from tests.connectors.line import service
 from tests.harness import drop, hang, reply
+from tests.unknowns.tools import open_task, probed
 
 SECRET = 'open/sesame+"4&2"='
 
@@ -157,6 +158,12 @@ def test_an_echoed_credential_is_removed_in_any_usual_spelling(line, destination
     assert result.result["id"] == 7
 
 
+def test_a_long_value_is_taken_for_a_credential_whatever_its_name(line, destination):
+    destination.script(reply(body=lambda request: request.params))
+
+    assert line.call(service(url=destination.url, query={"appid": "0123456789abcdef"})).result == {"appid": REMOVED}
+
+
 def test_a_credential_that_the_size_limit_cuts_in_two_is_removed(line, destination):
     destination.script(reply(body="x" * (MAX_REPLY - len(SECRET) + 1) + SECRET))
 
@@ -164,11 +171,11 @@ def test_a_credential_that_the_size_limit_cuts_in_two_is_removed(line, destinati
 
 
 def test_ids_and_settings_stay_in_replies(line, destination):
-    kept = {"account": "AC12345678", "version": "2024-06-20", "tenant": "tenant-42"}
+    kept = {"account": "AC12345678", "version": "2024-06-20", "tenant": "tenant-42", "stage": "production"}
     destination.script(reply(body=kept | {"echo": basic("AC12345678:sesame")}))
     fields = {
         "auth": {"basic": {"username": "AC12345678", "password": "sesame"}},
-        "headers": {"Shop-Version": "2024-06-20", "xero-tenant-id": "tenant-42"},
+        "headers": {"Shop-Version": "2024-06-20", "xero-tenant-id": "tenant-42", "X-Stage": "production"},
     }
 
     assert line.call(service(url=destination.url, **fields)).result == kept | {"echo": f"Basic {REMOVED}"}
@@ -184,6 +191,17 @@ def test_an_echoed_token_is_stored_nowhere(desk, destination, status):
     stored = f"{vars(action)}{list(action.attempts.values())}"
     assert f"Bearer {REMOVED}" in stored
     assert "token-1" not in stored
+
+
+@pytest.mark.only("embedded")
+def test_a_probe_whose_reply_was_scrubbed_does_not_prove_absence(scene):
+    scene.service(auth={"bearer": "sesame"})
+    scene.destination.script(drop(applied=True))
+
+    action = scene.approved(probed(scene, match="c.note == args.note"), {"note": "sesame"})
+
+    assert "a credential was removed" in str(open_task(scene, action))
+    assert len(scene.destination.writes) == 1
 
 
 @pytest.mark.parametrize(("status", "ok"), [(200, True), (404, True), (401, False), (302, False), (503, False)])

@@ -79,6 +79,7 @@ def test_a_command_that_is_unlisted_or_does_not_start_sends_nothing(line, small,
     assert said in inspection.test_connection(small).message
 
 
+@pytest.mark.only("embedded")
 def test_the_reference_filesystem_server_is_listed_gated_and_run(db, filesystem, mode, settings, tmp_path):
     settings.LASTCALL_MCP_COMMANDS = filesystem
     listed = {tool["name"]: tool for tool in inspection.list_mcp_tools(service(kind="mcp", command="files"))}

@@ -64,6 +64,7 @@ def test_a_value_that_could_change_the_path_is_refused(value):
     [
         ('{"mode":"all"}', {"fixed": {"mode": "one"}}, "arguments.mode"),
         ('{"ids":[]}', {}, "arguments.ids"),
+        ('{"text":"key=[credential removed]"}', {}, "arguments"),
         ("{}", {"add": '{"a": args.missing}'}, "arguments"),
     ],
 )
@@ -174,3 +175,20 @@ def test_a_shape_that_could_not_work_is_found_before_publishing(shape, fields, f
     tool = ToolSpec.read({"name": "t", "service": "s", "request": {"method": "POST", "path": "/o"} | shape} | fields)
 
     assert [problem.field for problem in fit.against_service(tool, service)] == [field]
+
+
+@pytest.mark.only("embedded")
+def test_a_shared_name_an_array_and_a_form_reach_the_destination_in_their_shapes(scene):
+    def send(name, arguments, encoding="json", **request):
+        tool = scene.tool(name, encoding=encoding, request={"method": "POST", "path": f"/{name}"} | request)
+        assert scene.outcome(tool, arguments)["state"] == "succeeded"
+        return scene.destination.ledger[-1]
+
+    user = send("user", {"path_name": "a/b", "name": "new"}, path="/user/{path_name}")
+    batch = send("batch", {"all": [{"to": "a"}], "mode": "strict"}, body="all", headers={"X-Mode": "mode"})
+    form = send("sms", {"To": "+1 5", "Media": ["a", "b"], "dry": True}, "form", query=["dry"])
+
+    assert (user.path, user.json) == ("/user/a%2Fb", {"name": "new"})
+    assert (batch.json, batch.headers["X-Mode"]) == ([{"to": "a"}], "strict")
+    assert (form.query, form.body) == ("dry=true", b"To=%2B1%205&Media=a&Media=b")
+    assert form.headers["Content-Type"] == "application/x-www-form-urlencoded"
