@@ -1,0 +1,1 @@
+"""Turning MCP tool lists, OpenAPI files and function definitions into drafts. Nothing here publishes a tool."""

@@ -1,3 +1,5 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from catalog.importers import pages
+
+urlpatterns = [path("", pages.importing, name="import")]

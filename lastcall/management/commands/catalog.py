@@ -1,16 +1,20 @@
 import io
 import sys
+from fnmatch import fnmatchcase
 from typing import Any
 
 from django.core.management import CommandError
 
 from catalog import diffs, documents, publishing
+from catalog.importers import drafting, previews, reports
+from catalog.importers.targets import Target
+from core import exactjson
 from core.accounts.models import OPERATOR
-from lastcall.management.base import Subcommands
+from lastcall.management.base import Subcommands, listed
 
 
 class Command(Subcommands):
-    help = "Apply or export the catalog of tools."
+    help = "Apply, export or import the catalog of tools."
 
     def add_verbs(self) -> None:
         apply = self.verb(self.apply)
@@ -18,6 +22,16 @@ class Command(Subcommands):
         apply.add_argument("--dry-run", action="store_true", help="show the diff and change nothing")
         apply.add_argument("--note", default="", help="why, for each new version's history")
         self.verb(self.export)
+        draft = self.verb(self.import_)
+        draft.add_argument("file", nargs="?", help="a file, or - for standard input; without one, ask the MCP server")
+        draft.add_argument("--service", required=True, metavar="NAME", help="created if it doesn't exist")
+        place = draft.add_mutually_exclusive_group()
+        place.add_argument("--url", default="", help="a new service's address, in place of the file's")
+        place.add_argument("--command", default="", help="a new service's entry in LASTCALL_MCP_COMMANDS")
+        draft.add_argument("--only", action="append", metavar="GLOB", help="draft just these tools")
+        draft.add_argument("--split", action="append", metavar="GLOB", help="split these by the argument on offer")
+        draft.add_argument("--dry-run", action="store_true", help="preview, and change nothing")
+        draft.add_argument("--json", action="store_true", help="print {drafted, skipped}")
 
     def handle(self, *args: Any, **options: Any) -> None:
         # `apply` reads UTF-8, so an export must be UTF-8 whatever the locale.
@@ -36,6 +50,26 @@ class Command(Subcommands):
     def export(self, **_: Any) -> None:
         """Write the catalog as YAML, without its stored credentials."""
         self.stdout.write(documents.dump(publishing.export()))
+
+    def import_(self, file: str | None, service: str, url: str, command: str, dry_run: bool, **options: Any) -> None:
+        """Draft tools from an MCP server or its list, an OpenAPI file, or function definitions."""
+        target, only, split = Target(service, url, command), listed(options["only"]), listed(options["split"])
+        preview = previews.preview(
+            read(file) if file else target.live_tools(),
+            target,
+            is_chosen=lambda name: any(fnmatchcase(name, glob) for glob in only or ["*"]),
+            is_split=lambda name: any(fnmatchcase(name, glob) for glob in split),
+        )
+        if only and not preview.entries:
+            raise CommandError(f"No tool that can be imported matches {', '.join(only)}. --dry-run lists the names.")
+        if not dry_run:
+            drafting.draft(preview, by=OPERATOR)
+        remarks = reports.remarks(preview, is_done=not dry_run)
+        if options["json"]:
+            self.stdout.write(exactjson.dumps(reports.as_json(preview), indent=2))
+            self.stderr.write(reports.printable(remarks), style_func=str)
+        else:
+            self.stdout.write(reports.printable([*reports.lines(preview), *remarks]))
 
 
 def read(file: str) -> bytes:

@@ -1,0 +1,66 @@
+"""From a file's bytes to its operations, whichever format it is in."""
+
+import json
+import re
+from typing import Any
+
+from catalog import documents
+from catalog.importers import functions, openapi
+from catalog.importers.sources import Source, Unsupported, any_case, ensure_few_enough
+from catalog.spec.services import ServiceSpec
+from core import exactjson
+from core.errors import Invalid, TooLarge
+
+EVENT_STREAM = re.compile(r"\s*(event: ?message|id: ?\S+|data: ?\{.*)\r?$", re.M)
+ANOTHER_LINE = re.compile(r"\s*\{.*\}[ \t\r]*\n\s*\{")
+
+
+def read(content: bytes, service: ServiceSpec | None = None) -> Source:
+    """`service` is the one that the tools are for, if it exists: what it sends itself is no argument."""
+    document = _parsed(content)
+    try:
+        if isinstance(document, dict) and {"openapi", "swagger"} & any_case(document).keys():
+            source = openapi.read(any_case(document), service)
+        else:
+            source = functions.read(document)
+    except Unsupported as problem:
+        raise Invalid(str(problem)) from None
+    if not source.operations and not source.skipped:
+        raise Invalid(f"This is read as {source.format}, but it has no tools in it.")
+    return source
+
+
+def _parsed(content: bytes) -> Any:
+    if len(content) > documents.MAX_BYTES:
+        raise TooLarge("The file is larger than 20 MB.")
+    try:
+        text = content.decode(json.detect_encoding(content))
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise Invalid(f"Line {line} isn't UTF-8 text: {error.reason}. Save the file as UTF-8.") from None
+    if not text.strip():
+        raise Invalid("The file is empty.")
+    try:
+        if EVENT_STREAM.match(text):  # an MCP server's reply, as curl saves it
+            text = "\n".join(line[5:] if line.startswith("data:") else "" for line in text.split("\n"))
+        if ANOTHER_LINE.match(text):
+            return _lines(text)
+        if text.lstrip().startswith(("{", "[")):
+            return exactjson.plain(exactjson.parse(text))
+        document = documents.load(text)
+        exactjson.ensure_storable(document)
+    except exactjson.BadJSON as error:
+        raise Invalid(str(error)) from None
+    return document
+
+
+def _lines(text: str) -> list[Any]:
+    lines = [(number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
+    ensure_few_enough(len(lines))
+    values = []
+    for number, line in lines:
+        try:
+            values.append(exactjson.plain(exactjson.parse(line)))
+        except exactjson.BadJSON as error:
+            raise Invalid(f"Line {number}: {str(error).replace(': line 1 column', ': column')}") from None
+    return values

@@ -1,0 +1,102 @@
+"""The parameters that an agent doesn't get to fill in: credentials, tenants and idempotency keys."""
+
+import re
+from collections.abc import Iterator
+
+from catalog.importers.references import References
+from catalog.importers.sources import Document, Operation, as_map, as_text
+from catalog.spec.services import ServiceSpec
+
+KEY = re.compile(r".*idempoten(cy|ce|t)(key|token|id)?|paypalrequestid")
+CREDENTIAL = re.compile(r"x?(\w*api(key|token|secret)|(access|auth|oauth|bearer|private)token|subscriptionkey)")
+TENANT = re.compile(r"\w*tenant(id|key|name|code)?")
+# In a header these say who is calling. In a query they as often name the thing that is asked about.
+IN_A_HEADER = re.compile(
+    r"\w*(authorization|token|secret|signature|password|(subscription|access|auth|app|application|client)key)"
+    r"|\w*(account|org|organi[sz]ation|workspace|company|realm|merchant|client|app|application)(id|sid)?"
+)
+CURSOR = re.compile(r"page|next|continuation|sync|lock|cursor")
+ABOUT_SIGNING_IN = re.compile(r"\b(auth(entication|orization)?|access|api|oauth|bearer) (token|key)", re.I)
+
+Place = tuple[str, ...]
+PARTS = {"header": "headers", "query": "query"}
+BEARER: Place = ("auth", "bearer")
+
+
+def _bare(name: str) -> str:
+    return re.sub(r"[^a-z0-9]", "", name.lower())
+
+
+def is_key(name: str) -> bool:
+    return bool(KEY.fullmatch(_bare(name))) and _bare(name) != "idempotent"
+
+
+def is_credential(name: str) -> bool:
+    return bool(CREDENTIAL.fullmatch(_bare(name)))
+
+
+def is_tenant(name: str) -> bool:
+    return bool(TENANT.fullmatch(_bare(name))) or _bare(name) == "accountsid"
+
+
+def without_argument(schema: Document, name: str) -> Document:
+    rest = schema | {"properties": {key: value for key, value in schema["properties"].items() if key != name}}
+    required = [key for key in rest.pop("required", ()) if key != name]
+    return rest | {"required": required} if required else rest
+
+
+def without_key_argument(schema: Document, operation: Operation) -> Document:
+    """Lastcall makes the key, so that it stays the same when the agent forgets it."""
+    name = next(filter(is_key, schema.get("properties", {})), None)
+    if not name or "key" in operation.document:
+        return schema
+    field = schema["properties"][name]
+    operation.document["key"] = {"argument": name}
+    operation.key_terms = field.get("description", "") if isinstance(field, dict) else ""
+    return without_argument(schema, name)
+
+
+class Credentials:
+    """What an API wants from the service, gathered from its security schemes and then from its parameters."""
+
+    def __init__(self, schemes: Document, references: References, service: ServiceSpec | None) -> None:
+        self.wanted: dict[Place, str] = {}
+        for name, scheme in schemes.items():
+            self.wanted |= _of_scheme(references.followed(scheme, f"The security scheme {name}"))
+        self._known = {(part, name.lower()) for part, name, *_ in self.wanted}
+        if service:
+            self._known |= {(part, name.lower()) for part in PARTS.values() for name in getattr(service, part)}
+
+    def claims(self, where: str, name: str, description: str) -> bool:
+        """Whether a parameter is the service's to send. A form's field is, if a query's of that name would be."""
+        part, bare = PARTS.get(where, "query"), _bare(name)
+        is_declared = (part, name.lower()) in self._known
+        is_token = bare in ("token", "key") and bool(ABOUT_SIGNING_IN.search(description))
+        is_caller = where == "header" and bool(IN_A_HEADER.fullmatch(bare)) and not CURSOR.search(bare)
+        if not (is_declared or is_token or is_caller or is_credential(name) or (where in PARTS and is_tenant(name))):
+            return False
+        if name.lower() == "authorization" or (bare in ("token", "accesstoken") and BEARER in self.wanted):
+            if not any(place[0] == "auth" for place in self.wanted):
+                self.wanted["headers", "Authorization"] = "Header Authorization"
+        elif not is_declared:
+            self._known.add((part, name.lower()))
+            self.wanted |= [_parameter(part, name)]
+        return True
+
+
+def _parameter(part: str, name: str) -> tuple[Place, str]:
+    return (part, name), f"{'Header' if part == 'headers' else 'Query parameter'} {name}"
+
+
+def _of_scheme(scheme: Document) -> Iterator[tuple[Place, str]]:
+    kind, name = as_text(scheme.get("type")).lower(), as_text(scheme.get("name"))
+    if kind == "apikey" and name:
+        where = as_text(scheme.get("in")).lower()
+        yield _parameter(PARTS[where], name) if where in PARTS else (("headers", "Cookie"), f"Cookie, as {name}=…")
+    elif "basic" in (kind, as_text(scheme.get("scheme")).lower()):
+        yield ("auth", "basic", "username"), "User name, for basic auth"
+        yield ("auth", "basic", "password"), "Password, for basic auth"
+    elif kind in ("http", "oauth2", "openidconnect"):
+        flows = as_map(scheme.get("flows"), "`flows`")
+        has_grant = "clientCredentials" in flows or scheme.get("flow") == "application"
+        yield BEARER, "Bearer token" + (" (or OAuth client credentials, on the service's page)" if has_grant else "")
