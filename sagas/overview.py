@@ -3,9 +3,11 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+from django.db.models import Q
+
 from approvals import access
 from approvals.models import Action, Run, RunState, Task
-from approvals.states import State, Wait
+from approvals.states import UNSETTLED, State, Wait
 from catalog.models import spec_of
 from catalog.spec.tools import ToolSpec
 from core import exactjson
@@ -51,21 +53,17 @@ class Overview:
         """Covers all that awaits a reviewer, so that a plan can be decided as one."""
         return exactjson.fingerprint([action.digest for action in self.undecided]) if self.undecided else None
 
-    @property
-    def needs_no_waiting(self) -> bool:
-        """It has ended, a person has to settle something, or it is the agent's move."""
-        if self.run.state in (RunState.COMMITTED, RunState.COMPENSATED, RunState.STUCK):
-            return True
-        if any(task.kind in (Task.Kind.UNKNOWN, Task.Kind.CONTRADICTION) for task in self.tasks):
-            return True
-        if any(action.waiting_for == Wait.AGENT for action in self.actions):
-            return True
-        is_unharmed = not self.run.is_saga or all(self._has_passed(slot) for slot in self.slots)
-        return self.run.state == RunState.OPEN and is_unharmed and all(action.is_settled for action in self.actions)
 
-    @staticmethod
-    def _has_passed(slot: Slot) -> bool:
-        return bool(slot.action and (slot.action.state == State.SUCCEEDED or slot.action.waiver))
+def needs_no_waiting(run: Run) -> bool:
+    """It has ended, a person has to settle something, or it is the agent's move."""
+    if run.state in (RunState.COMMITTED, RunState.COMPENSATED, RunState.STUCK):
+        return True
+    if run.tasks.filter(kind__in=(Task.Kind.UNKNOWN, Task.Kind.CONTRADICTION), closed_at=None).exists():
+        return True
+    if run.actions.filter(waiting_for=Wait.AGENT).exists():
+        return True
+    about_to_unwind = Q(position__isnull=False, waiver="") & ~Q(state=State.SUCCEEDED) if run.is_saga else Q()
+    return run.state == RunState.OPEN and not run.actions.filter(Q(state__in=UNSETTLED) | about_to_unwind).exists()
 
 
 def read(actor: Actor, reference: str) -> Overview:

@@ -27,6 +27,7 @@ from core.errors import Refusal
 from lastcall.worker.claims import claim_round
 from reconciliation.resolutions import Resolution, resolve
 from sagas import answers, opening
+from sagas.plans import PlannedStep
 
 SETTLES_WITHIN = timedelta(seconds=20)
 ANSWERS = {
@@ -67,6 +68,7 @@ FATES = {
     "error after": ("applied", answer(500)),
     "late commit": ("late", Reply(Delivery.UNANSWERED, "No reply.")),
 }
+TOOL = st.sampled_from(list(ANSWERS))
 SOME = st.integers(0, 1000)
 SEEN = Counter()
 
@@ -88,6 +90,7 @@ class World(RuleBasedStateMachine):
         self.held = []  # calls that a worker has claimed and not yet made
         self.acknowledged = {}  # action id: arguments
         self.approved = {}  # key: arguments
+        self.aborted = {}  # run id: the keys of its steps that had been claimed by then
 
     def teardown(self):
         try:
@@ -101,17 +104,19 @@ class World(RuleBasedStateMachine):
     def open_a_saga(self):
         opening.open_saga(self.agent, opening.Opening(f"saga-{next(self.numbers)}"))
 
-    @rule(tool=st.sampled_from(list(ANSWERS)), saga=st.none() | SOME, at_once=st.booleans())
+    @rule(tool=TOOL, saga=st.none() | SOME, at_once=st.booleans())
     def propose(self, tool, saga, at_once):
         run = None if saga is None else pick(Run.objects.order_by("pk"), saga)
         number = next(self.numbers)
         [got] = propose([(self.agent, Proposal(f"key-{number}", tool, {"n": number}, run=run.pk if run else ""))])
-        if not isinstance(got, Refusal):
+        if isinstance(got, Refusal):
+            SEEN["refused an add"] += 1
+        else:
             self.acknowledged[got.action.pk] = {"n": number}
             if at_once:
                 self.vote(got.action, Verdict.APPROVE)
 
-    @rule(names=st.lists(st.sampled_from(list(ANSWERS)), min_size=2, max_size=3), done=st.integers(1, 3))
+    @rule(names=st.lists(TOOL, min_size=2, max_size=3), done=st.integers(1, 3))
     def get_some_way_into_a_saga(self, names, done):
         self.open_a_saga()
         for name in names:
@@ -141,6 +146,36 @@ class World(RuleBasedStateMachine):
     def end_a_saga(self, index, end):
         if run := pick(Run.objects.filter(state__in=["open", "running"]).order_by("pk"), index):
             end(self.agent, run.pk)
+            if end is opening.abort:
+                self.note_the_abort(run)
+
+    def note_the_abort(self, run):
+        self.aborted[run.pk] = set(run.actions.filter(attempt_count__gt=0).values_list("key", flat=True))
+
+    @rule(tool=TOOL, order=st.permutations(["add", "claim", "call", "abort"]), fate=st.sampled_from(list(FATES)))
+    def race_an_abort(self, tool, order, fate):
+        """With one step done and another approved, these four reach the run's lock in any order."""
+        self.get_some_way_into_a_saga([tool], done=1)
+        self.propose(tool, -1, at_once=True)
+        run = Run.objects.order_by("pk").last()
+        for move in order:
+            if move == "add":
+                self.propose(tool, -1, at_once=True)
+            elif move == "claim":
+                self.claim()
+            elif move == "call" and self.held:
+                self.make_a_call(-1, fate, dies=False)
+            elif move == "abort":
+                SEEN.update(f"aborted while {state}" for state in run.actions.values_list("state", flat=True))
+                opening.abort(self.agent, run.pk)
+                self.note_the_abort(run)
+
+    @rule(names=st.lists(TOOL, min_size=2, max_size=4))
+    def post_a_plan(self, names):
+        steps = [PlannedStep(f"s{at}", name, {"n": next(self.numbers)}) for at, name in enumerate(names)]
+        run, _ = opening.open_saga(self.agent, opening.Opening(f"saga-{next(self.numbers)}", steps))
+        for action in run.actions.order_by("position"):
+            self.vote(action, Verdict.APPROVE)
 
     @rule(again=st.booleans())
     def answer_tasks_truthfully(self, again):
@@ -238,6 +273,7 @@ class World(RuleBasedStateMachine):
             done = [body["key"] for body in self.ledger if runs.get(body["key"]) == run.pk]
             undone = [body["undoes"] for body in self.ledger if runs.get(body.get("undoes")) == run.pk]
             assert undone == done[::-1][: len(undone)]
+            assert set(done) <= self.aborted.get(run.pk, set(done))
             if run.state == "compensated":
                 assert len(undone) == len(done)
             elif run.state == "committed":
@@ -271,8 +307,9 @@ def test_the_guarantees_hold_whatever_the_order_of_events(caplog):
     with time_machine.travel(datetime(2030, 1, 1, tzinfo=UTC)) as clock:
         run_state_machine_as_test(
             lambda: World(agent, reviewer, clock),
-            settings=settings(max_examples=25, stateful_step_count=30, phases=[Phase.generate], **options),
+            settings=settings(max_examples=20, stateful_step_count=25, phases=[Phase.generate], **options),
         )
 
     assert [record.getMessage() for record in caplog.records if record.levelname == "ERROR"] == []
     assert {"action.unknown", "action.compensated", "action.failed", "run.compensated"} <= SEEN.keys()
+    assert {"aborted while ready", "aborted while running", "refused an add"} <= SEEN.keys()

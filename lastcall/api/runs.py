@@ -24,21 +24,26 @@ class RunOptions(BaseModel, extra="forbid"):
 
 
 @dataclass(frozen=True)
-class _Snapshot:
+class _Glance:
     pk: str
     step: str
     needs_no_waiting: bool
-    shape: RunShape
 
 
 async def _awaited(exchange: Exchange, reference: str) -> RunShape:
-    def read(actor: Actor) -> _Snapshot:
-        seen = overview.read(actor, reference)
-        shape = run_shapes.of_run(seen, seen_by=actor, site=exchange.site)
-        return _Snapshot(seen.run.pk, seen.run.active_at.isoformat(), seen.needs_no_waiting, shape)
+    """Every step wakes the request, so the run is read whole only once, at the end."""
 
-    fresh = partial(exchange.browse, read)
-    return (await exchange.wait(await fresh(), until=lambda seen: seen.needs_no_waiting, read=fresh)).shape
+    def glance(actor: Actor) -> _Glance:
+        run = access.run(actor, reference)
+        return _Glance(run.pk, run.active_at.isoformat(), overview.needs_no_waiting(run))
+
+    def read(actor: Actor) -> RunShape:
+        return run_shapes.of_run(overview.read(actor, reference), seen_by=actor, site=exchange.site)
+
+    if exchange.patience:
+        fresh = partial(exchange.browse, glance)
+        await exchange.wait(await fresh(), until=lambda seen: seen.needs_no_waiting, read=fresh)
+    return await exchange.browse(read)
 
 
 async def _after(exchange: Exchange, change: Callable[[Actor], Run]) -> RunShape:

@@ -1,3 +1,5 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 from tests.harness import Gate, drop, eventually, hang, reply, steadily
@@ -25,6 +27,31 @@ def test_an_abort_compensates_newest_first_once_each_and_one_at_a_time(scene):
     assert [left["kind"] for left in run["residue"]] == ["trace"] * 2
     assert "rolled back" not in str(run)
     on(scene.agent, run, "commit", expect=409)
+
+
+def test_an_abort_that_races_adds_and_workers_compensates_exactly_what_got_through(scene):
+    undo = {"tool": scene.tool("release", undo="reversible", compensation={"tool": scene.named("release")})}
+    seat = scene.tool("seat", undo="reversible", compensation=undo | {"arguments": "args"})
+    run = post(scene)
+
+    def add_or_abort(number):
+        if number == 12:
+            eventually(lambda: scene.destination.effects)
+            return on(scene.agent, run, "abort")
+        body = {"tool": seat, "arguments": {"n": number}, "run": run["id"]}
+        return scene.agent.request("POST", "/actions", json=body, headers={"Idempotency-Key": f"{seat}-{number}"})
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(add_or_abort, range(25)))
+
+    assert all(
+        action["effect"] in ("none", "compensated")
+        for action in until(scene, run, "compensated")["actions"]
+        if action["tool"] == seat
+    )
+    numbers, half = [effect.json["n"] for effect in scene.destination.effects], len(paths(scene)) // 2
+    assert paths(scene) == ["seat"] * half + ["release"] * half
+    assert numbers == numbers[::-1]
 
 
 def test_a_step_that_fails_is_not_compensated_and_later_ones_never_run(scene):
