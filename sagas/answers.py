@@ -132,6 +132,7 @@ def _retry_step(run: Run, failed: Action, user: User, note: str) -> None:
     [ruling] = admission.rule_on([action])
     admission.admit(action, ruling, actor=user)
     is_as_shown = all(getattr(action, part) == getattr(failed, part) for part in ("version_id", "destination", "pins"))
+    is_as_shown &= all(needed in failed.requirements for needed in action.requirements)  # it has no new twin, say
     if is_as_shown and action.waiting_for == Wait.REVIEWER and access.may_approve(user, action):
         verdicts.vote_for(action, user, note=note)
         if not votes.unmet(action.requirements, [user]):

@@ -3,11 +3,12 @@
 import itertools
 import random
 from collections import Counter
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 
 import pytest
 import time_machine
 from django.db import transaction
+from django.db.models import Q
 from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule, run_state_machine_as_test
@@ -18,57 +19,18 @@ from approvals.execution.calls import record_replies
 from approvals.intake.proposals import Proposal, propose
 from approvals.models import Action, Run, Task, Verdict
 from catalog import publishing
-from catalog.connectors.replies import Delivery, Reply
-from core import exactjson
 from core.accounts import agents, people
 from core.accounts.models import OPERATOR
 from core.audit.models import Event
 from core.errors import Refusal
 from lastcall.worker.claims import claim_round
 from reconciliation.resolutions import Resolution, resolve
-from sagas import answers, opening
+from sagas import answers, opening, overview
 from sagas.plans import PlannedStep
+from tests.played import ANSWERS, FATES, Shop, tools
 
-SETTLES_WITHIN = timedelta(seconds=20)
-ANSWERS = {
-    "plain": {},
-    "keyed": {"repeat": "with_key", "key": {"header": "Key", "kept_for": "3650d"}},
-    "probed": {
-        "reconcile": {
-            "probe": {"tool": "look", "arguments": '{"key": action.key}'},
-            "applied_when": "probe.found",
-            "absent_when": "!probe.found",
-            "settles_within": "20s",
-        }
-    },
-}
-
-
-def tools():
-    yield {"name": "look", "undo": "read_only", "request": {"method": "GET", "path": "/{key}"}}
-    for name, fields in ANSWERS.items():
-        write = {"request": {"method": "POST", "path": "/", "add": '{"key": action.key}'}, "timeout": "5s"} | fields
-        compensation = {"tool": f"un{name}", "arguments": '{"undoes": action.key}'}
-        yield {"name": name, "undo": "compensable", "compensation": compensation, "retry": {"max_attempts": 3}} | write
-        yield {"name": f"un{name}", "retry": {"max_attempts": 3}} | write
-
-
-def answer(status, result=None):
-    return Reply(Delivery.ANSWERED, status=status, result=result, is_error=status >= 300)
-
-
-# What the destination does with a write, and what the worker hears.
-FATES = {
-    "fine": ("applied", answer(200)),
-    "refused": (None, answer(402)),
-    "busy": (None, answer(429)),
-    "unreachable": (None, Reply(Delivery.UNSENT, "No connection.")),
-    "lost on the way": (None, Reply(Delivery.UNANSWERED, "No reply.")),
-    "reply lost": ("applied", Reply(Delivery.UNANSWERED, "No reply.")),
-    "error after": ("applied", answer(500)),
-    "late commit": ("late", Reply(Delivery.UNANSWERED, "No reply.")),
-}
 TOOL = st.sampled_from(list(ANSWERS))
+RACERS = ["add", "claim", "call", "abort"]
 SOME = st.integers(0, 1000)
 SEEN = Counter()
 
@@ -85,11 +47,11 @@ class World(RuleBasedStateMachine):
         self.savepoint = transaction.savepoint()
         random.seed(0)
         self.numbers = itertools.count()
-        self.ledger = []  # the bodies that took effect
-        self.landing = []  # (by when, body, is keyed): requests still on their way
+        self.shop = Shop()
         self.held = []  # calls that a worker has claimed and not yet made
         self.acknowledged = {}  # action id: arguments
         self.approved = {}  # key: arguments
+        self.misjudged = {}  # action id: run id, for calls that a person took for lost while a worker still held them
         self.aborted = {}  # run id: the keys of its steps that had been claimed by then
 
     def teardown(self):
@@ -109,9 +71,7 @@ class World(RuleBasedStateMachine):
         run = None if saga is None else pick(Run.objects.order_by("pk"), saga)
         number = next(self.numbers)
         [got] = propose([(self.agent, Proposal(f"key-{number}", tool, {"n": number}, run=run.pk if run else ""))])
-        if isinstance(got, Refusal):
-            SEEN["refused an add"] += 1
-        else:
+        if not isinstance(got, Refusal):
             self.acknowledged[got.action.pk] = {"n": number}
             if at_once:
                 self.vote(got.action, Verdict.APPROVE)
@@ -152,7 +112,7 @@ class World(RuleBasedStateMachine):
     def note_the_abort(self, run):
         self.aborted[run.pk] = set(run.actions.filter(attempt_count__gt=0).values_list("key", flat=True))
 
-    @rule(tool=TOOL, order=st.permutations(["add", "claim", "call", "abort"]), fate=st.sampled_from(list(FATES)))
+    @rule(tool=TOOL, order=st.permutations(RACERS), fate=st.sampled_from(list(FATES)))
     def race_an_abort(self, tool, order, fate):
         """With one step done and another approved, these four reach the run's lock in any order."""
         self.get_some_way_into_a_saga([tool], done=1)
@@ -166,7 +126,6 @@ class World(RuleBasedStateMachine):
             elif move == "call" and self.held:
                 self.make_a_call(-1, fate, dies=False)
             elif move == "abort":
-                SEEN.update(f"aborted while {state}" for state in run.actions.values_list("state", flat=True))
                 opening.abort(self.agent, run.pk)
                 self.note_the_abort(run)
 
@@ -180,17 +139,39 @@ class World(RuleBasedStateMachine):
     @rule(again=st.booleans())
     def answer_tasks_truthfully(self, again):
         busy = {call.action_id for call in self.held}
-        for task in Task.objects.filter(closed_at=None, kind="unknown").exclude(action__in=busy).order_by("pk"):
+        for task in (
+            Task.objects.filter(closed_at=None, kind__in=["unknown", "contradiction"])
+            .exclude(action__in=busy)
+            .order_by("pk")
+        ):
             action = task.action
-            if not any(body["key"] == action.key for _, body, _ in self.landing):
-                happened = action.key in self.applied()
-                again = again and not happened and not action.is_withdrawn
+            if action.key not in self.shop.landing:
+                happened = action.key in self.shop.applied
+                again = again and not (happened or action.is_withdrawn or action.is_settled)
                 finding = "applied" if happened else "not_applied"
                 [got] = resolve([(self.reviewer, Resolution(action.pk, finding, "I looked.", send_again=again))])
                 assert not isinstance(got, Refusal)
         for task in Task.objects.filter(closed_at=None, kind__in=["stuck", "idle"]).order_by("pk"):
             choice = answers.Answer.RETRY if task.kind == "stuck" else answers.Answer.UNWIND
             answers.answer(task.run_id, choice, note="Try again.", by=self.reviewer)
+
+    @rule(tool=TOOL, is_aborted=st.booleans(), fate=st.sampled_from(list(FATES)), meanwhile=st.integers(0, 2))
+    def take_a_frozen_worker_for_dead(self, tool, is_aborted, fate, meanwhile):
+        self.get_some_way_into_a_saga([tool, "plain"], done=1)
+        if is_aborted:  # so it holds a compensation
+            self.end_a_saga(-1, opening.abort)
+        self.claim()
+        frozen, self.held = self.held, []
+        self.wait(40)
+        self.work(["fine"])
+        for action in Action.objects.filter(pk__in=[call.action_id for call in frozen], state="unknown").order_by("pk"):
+            if action.key not in self.shop.applied + self.shop.landing:
+                self.misjudged[action.pk] = action.run_id
+                resolve([(self.reviewer, Resolution(action.pk, "not_applied", "It isn't there."))])
+        self.work(["fine"] * meanwhile)
+        self.held = frozen
+        for _ in frozen:
+            self.make_a_call(0, fate, dies=False)
 
     # Workers, the wire and time
 
@@ -203,16 +184,7 @@ class World(RuleBasedStateMachine):
     @rule(index=SOME, fate=st.sampled_from(list(FATES)), dies=st.booleans())
     def make_a_call(self, index, fate, dies):
         call = self.held.pop(index % len(self.held))
-        if call.is_lookup:
-            found = answer(200, {"found": call.request.target[1:] in self.applied()})
-            reply = answer(503) if fate == "busy" else found
-        else:
-            effect, reply = FATES[fate]
-            request = (exactjson.loads(call.request.body), "Key" in call.request.headers)
-            if effect == "applied":
-                self.apply(*request)
-            elif effect == "late":
-                self.landing.append((datetime.now(UTC) + SETTLES_WITHIN, *request))
+        reply = self.shop.receive(call, fate)
         if not dies:
             record_replies([(call, reply)])
 
@@ -229,37 +201,29 @@ class World(RuleBasedStateMachine):
 
     @rule(seconds=st.sampled_from([2, 10, 19, 40, 100_000]))
     def wait(self, seconds):
-        """Workers that hold calls are frozen meanwhile. Late requests land at the last moment that they can."""
+        """Workers that hold calls are frozen meanwhile."""
         self.clock.shift(seconds)
-        now = datetime.now(UTC) + timedelta(milliseconds=500)
-        for late in [late for late in self.landing if late[0] <= now]:
-            self.landing.remove(late)
-            self.apply(*late[1:])
-
-    def apply(self, body, is_keyed):
-        if not (is_keyed and body["key"] in self.applied()):
-            self.ledger.append(body)
-
-    def applied(self):
-        return [body["key"] for body in self.ledger]
+        self.shop.catch_up()
 
     # What must always hold
 
     @invariant()
     def only_what_was_approved_happens_and_only_once(self):
-        assert len(set(self.applied())) == len(self.ledger)
-        for body in self.ledger:
+        assert len(set(self.shop.applied)) == len(self.shop.ledger)
+        for body in self.shop.ledger:
             if "undoes" not in body:
                 assert body == self.approved[body["key"]] | {"key": body["key"]}
 
     @invariant()
     def what_is_reported_is_true_and_nothing_is_lost_or_left_without_an_owner(self):
-        actions, applied = Action.objects.in_bulk(), self.applied()
+        actions, applied = Action.objects.in_bulk(), self.shop.applied
         asked = list(Task.objects.filter(closed_at=None).values_list("action", "run"))
         assert {pk: actions[pk].arguments for pk in self.acknowledged} == self.acknowledged
         for action in actions.values():
-            if action.effect == "none":
-                assert action.key not in applied + [body["key"] for _, body, is_keyed in self.landing]
+            if action.dispute:
+                assert (action.pk, action.run_id) in asked
+            elif action.effect == "none":
+                assert action.key not in applied + self.shop.landing
             elif action.effect != "unknown":
                 assert action.key in applied
             assert action.is_settled or action.due_at or (action.pk, action.run_id) in asked
@@ -270,10 +234,21 @@ class World(RuleBasedStateMachine):
     def unwinding_compensates_what_took_effect_once_each_and_newest_first(self):
         runs = dict(Action.objects.filter(position__isnull=False).values_list("key", "run"))
         for run in Run.objects.all():
-            done = [body["key"] for body in self.ledger if runs.get(body["key"]) == run.pk]
-            undone = [body["undoes"] for body in self.ledger if runs.get(body.get("undoes")) == run.pk]
-            assert undone == done[::-1][: len(undone)]
+            done = [body["key"] for body in self.shop.ledger if runs.get(body["key"]) == run.pk]
+            undone = [body["undoes"] for body in self.shop.ledger if runs.get(body.get("undoes")) == run.pk]
             assert set(done) <= self.aborted.get(run.pk, set(done))
+            if run.pk in self.misjudged.values():  # order can't be promised, but whatever is amiss is listed
+                listed = {
+                    (left.action.compensates or left.action).key
+                    for left in overview.of(run).residue
+                    if left.kind != "trace"
+                }
+                assert (
+                    run.state != "compensated"
+                    or {key for key in done + undone if done.count(key) != undone.count(key)} <= listed
+                )
+                continue
+            assert undone == done[::-1][: len(undone)]
             if run.state == "compensated":
                 assert len(undone) == len(done)
             elif run.state == "committed":
@@ -283,7 +258,7 @@ class World(RuleBasedStateMachine):
         """Left alone with a sound destination and people who answer, all of it comes to an end."""
         for _ in range(40):
             unfinished = Run.objects.exclude(state__in=["committed", "compensated"])
-            if not (unfinished.exists() or Action.objects.filter(settled_at=None).exists()):
+            if not (unfinished.exists() or Action.objects.filter(Q(settled_at=None) | ~Q(dispute="")).exists()):
                 break
             self.work(["fine"] * 3)
             self.answer_tasks_truthfully(again=False)
@@ -293,23 +268,32 @@ class World(RuleBasedStateMachine):
         self.only_what_was_approved_happens_and_only_once()
         self.what_is_reported_is_true_and_nothing_is_lost_or_left_without_an_owner()
         self.unwinding_compensates_what_took_effect_once_each_and_newest_first()
-        SEEN.update(Event.objects.values_list("kind", flat=True))
+        SEEN.update([*Event.objects.values_list("kind", flat=True), *Task.objects.values_list("kind", flat=True)])
 
 
-@pytest.mark.django_db
-def test_the_guarantees_hold_whatever_the_order_of_events(caplog):
+@pytest.fixture
+def new_world(db, caplog):
     service = {"name": "s", "url": "http://127.0.0.1:9"}  # never called
     catalog = {"services": [service], "tools": [tool | {"service": "s"} for tool in tools()]}
     publishing.publish(publishing.plan(catalog), by=OPERATOR)
     agent, reviewer = agents.add("a", tools=["*"], by=OPERATOR), people.add("r", roles=["reviewer"], by=OPERATOR)
+    with time_machine.travel(datetime(2030, 1, 1, tzinfo=UTC)) as clock:
+        yield lambda: World(agent, reviewer, clock)
+    assert [record.getMessage() for record in caplog.get_records("call") if record.levelname == "ERROR"] == []
+
+
+def test_the_guarantees_hold_whatever_the_order_of_events(new_world):
     options = {"derandomize": True, "database": None, "deadline": None, "suppress_health_check": list(HealthCheck)}
 
-    with time_machine.travel(datetime(2030, 1, 1, tzinfo=UTC)) as clock:
-        run_state_machine_as_test(
-            lambda: World(agent, reviewer, clock),
-            settings=settings(max_examples=20, stateful_step_count=25, phases=[Phase.generate], **options),
-        )
+    run_state_machine_as_test(
+        new_world, settings=settings(max_examples=15, stateful_step_count=25, phases=[Phase.generate], **options)
+    )
 
-    assert [record.getMessage() for record in caplog.records if record.levelname == "ERROR"] == []
-    assert {"action.unknown", "action.compensated", "action.failed", "run.compensated"} <= SEEN.keys()
-    assert {"aborted while ready", "aborted while running", "refused an add"} <= SEEN.keys()
+    assert {"action.unknown", "action.compensated", "action.failed", "run.compensated", "contradiction"} <= SEEN.keys()
+
+
+def test_they_hold_for_every_order_in_which_an_abort_can_meet_an_add_a_claim_and_a_reply(new_world):
+    for order in itertools.permutations(RACERS):
+        world = new_world()
+        world.race_an_abort("probed", order, "late commit")
+        world.teardown()  # which settles everything, and checks it

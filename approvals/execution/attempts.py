@@ -90,7 +90,7 @@ def _take_late(action: Action, attempt: Attempt, outcome: Outcome, actor: Actor)
 def _reopen_doubt(action: Action, attempt: Attempt, actor: Actor) -> None:
     """A person took this attempt for lost and asked for another, but its sender was only slow."""
     writes.update(attempt, is_ruled_out=False)
-    if action.state == State.PENDING:
+    if action.state == State.PENDING or action.waiting_for == Wait.RECHECK:  # a last look may make it pending
         lose_track(action, "An attempt that was taken for lost may have been sent after all.", actor=actor)
     else:
         writes.update(action, in_doubt=True, effect=Effect.UNKNOWN)

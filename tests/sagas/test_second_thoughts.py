@@ -90,3 +90,14 @@ def test_a_plan_with_a_step_that_has_expired_is_approved_in_no_part(office):
 
     assert office.shown(run)["state"] == "compensated"
     assert office.paths == []
+
+
+def test_a_forward_retry_is_asked_about_if_it_has_gained_a_twin(office):
+    office.destination.script(reply(402), path="/charge")
+    run = office.saga(office.tool("ship"), office.bookable("charge"))
+    office.after_work(office.approve(office.propose("charge")))
+
+    office.answer(run, "retry")
+
+    assert office.shown(run)["actions"][1]["waiting_for"] == "reviewer"
+    assert office.paths == ["ship", "charge"]
