@@ -32,7 +32,7 @@ class Row:
     @property
     def pk(self) -> str:
         """What it opens: the run's card, or the one action."""
-        return self.first.run_id if self.size > 1 and self.first.run_id else self.first.pk
+        return str(self.first.run_id if self.size > 1 else self.first.pk)
 
 
 def waiting(user: User) -> QuerySet[Action]:

@@ -4,6 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
+from django.db.models import Q
+
 from approvals.models import Action, Attempt, Decision, Lookup, Task, Verdict
 from approvals.states import Branch
 from core.audit.models import Event
@@ -61,6 +63,8 @@ class Moment:
 
 def of(action: Action, tasks: Sequence[Task]) -> list[Moment]:
     events = Event.objects.filter(subject__in=[action.pk, *(task.pk for task in tasks)]).exclude(kind__in=TOLD_BY_ROWS)
+    # A yes passed on to a compensation that asks for its own was never anybody's decision on it.
+    decisions = action.decisions.select_related("reviewer").exclude(Q(is_inherited=True) & ~Q(digest=action.digest))
     origin = (
         ("Proposed as a compensation", "undo")
         if action.compensates_id
@@ -68,7 +72,7 @@ def of(action: Action, tasks: Sequence[Task]) -> list[Moment]:
     )
     moments = [
         Moment(action.created_at, *origin),
-        *(_decision(decision, action) for decision in action.decisions.select_related("reviewer")),
+        *(_decision(decision, action) for decision in decisions),
         *(_event(event) for event in events.order_by("pk") if event.kind != "action.pending" or "was" in event.data),
         *map(_attempt, action.attempts.all()),
         *map(_lookup, action.lookups.all()),

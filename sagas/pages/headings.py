@@ -36,10 +36,10 @@ BADGES: dict[str, Badge] = {
 def described(user: User) -> QuerySet[Any]:
     """Runs, with all that a `Heading` reads."""
     actions = Action.objects.filter(run=OuterRef("pk"))
-    steps = actions.filter(position__isnull=False)
+    steps = actions.exclude(position=None, former_position=None)
     runs = access.runs(user).select_related("agent", "undoes").defer(*(f"undoes__{name}" for name in lists.HEAVY))
     return runs.annotate(
-        opening=Subquery(steps.order_by("position").values("summary")[:1]),
+        opening=Subquery(actions.filter(position=1).values("summary")[:1]),
         has_standing=Exists(steps.filter(effect__in=STANDS)),
         has_compensated=Exists(steps.filter(effect=Effect.COMPENSATED)),
         has_unsettled=Exists(actions.filter(state__in=UNSETTLED)),
@@ -80,15 +80,15 @@ class Heading:
     @property
     def badge(self) -> Badge:
         run, row = self.run, self.row
+        if row.needs_answer and run.state != RunState.STUCK:
+            return Badge("Needs an answer", "question", "warn")
         # `compensated` only says that unwinding has ended. People are told what it came to.
         if run.state == RunState.COMPENSATED:
-            if run.undoes.effect in STANDS if run.undoes else row.has_standing:
+            if row.has_standing or (run.undoes and run.undoes.effect in STANDS):
                 return Badge("Effects remain", "half", "warn")
             if not (run.undoes or row.has_compensated):
                 return Badge("Nothing happened", "cross", "plain")
         elif run.state != RunState.STUCK:
-            if row.needs_answer:
-                return Badge("Needs an answer", "question", "warn")
             if row.needs_decision:
                 return Badge("Needs a decision", "clock", "info")
             if not (run.is_steered or row.has_unsettled or run.is_saga):

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from approvals.models import Action
 from approvals.pages import lists
-from approvals.states import WITHOUT_EFFECT, Effect, Waiver
+from approvals.states import WITHOUT_EFFECT, Effect, State, Waiver
 from catalog.spec.tools import ToolSpec, Undo
 from sagas import pivots
 from sagas.overview import Overview
@@ -82,6 +82,11 @@ class Picture:
     @property
     def after_pivot(self) -> int:
         return len(self.stops) - self.pivot.number if self.pivot else 0
+
+    @property
+    def is_whole(self) -> bool:
+        steps = [stop.action for stop in self.stops]
+        return all(step and step.state == State.SUCCEEDED and step.effect != Effect.COMPENSATED for step in steps)
 
     @cached_property
     def runs_back(self) -> bool:

@@ -53,6 +53,8 @@ class Question:
     run: Run
     task: Task
 
+    why_unanswerable = undo.DISPUTED
+
     @cached_property
     def tried(self) -> Action | None:
         """The compensation that got stuck."""
