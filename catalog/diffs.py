@@ -7,12 +7,19 @@ from typing import Any
 
 from catalog import documents
 from catalog.plans import Plan
+from catalog.spec.tools import ToolSpec
 
 
 def lines(old: dict[str, Any] | None, new: dict[str, Any], *, context: int = 2) -> list[str]:
     """A unified diff of two documents as YAML, without its file names."""
-    before, after = (documents.dump(side).splitlines() if side else [] for side in (old, new))
+    before, after = (documents.dump(_in_order(side)).splitlines() if side else [] for side in (old, new))
     return list(islice(unified_diff(before, after, lineterm="", n=context), 2, None))
+
+
+def _in_order(document: dict[str, Any]) -> dict[str, Any]:
+    """A draft's keys are in whatever order they were given, which is no change."""
+    order = {key: place for place, key in enumerate(ToolSpec.model_fields)}
+    return dict(sorted(document.items(), key=lambda item: order.get(item[0], len(order))))
 
 
 def of_plan(plan: Plan, *, detailed: bool) -> Iterator[str]:

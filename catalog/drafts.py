@@ -10,7 +10,7 @@ from django.utils import timezone
 from pydantic import ValidationError
 
 from catalog.models import Draft, Service, Tool
-from catalog.spec.tools import Outcomes
+from catalog.spec.tools import Outcomes, ToolSpec
 from catalog.spec.values import problems_in
 from core import exactjson, writes
 from core.accounts.models import Actor, Role, User
@@ -40,12 +40,19 @@ class Working:
 
     @property
     def revision(self) -> str:
-        return str(self.draft.revision if self.draft else self.tool.current_id)
+        return f"{self.draft.revision if self.draft else ''}.{self.tool.current_id}"
 
     def ensure_unchanged(self, seen_revision: str) -> None:
         if self.revision != seen_revision:
-            did = f"{self.draft.saved_by} saved a draft of" if self.draft else "Someone published or discarded"
+            is_theirs = self.draft and not seen_revision.startswith(self.draft.revision)
+            did = f"{self.draft.saved_by} saved a draft of" if self.draft and is_theirs else "Someone else changed"
             raise Conflict(f"{did} {self.tool.name} after you opened this page.")
+
+
+def is_overtaken(draft: Draft) -> bool:
+    """Whether publishing it as it is would undo what was published after it was started."""
+    current, start = draft.tool.current, draft.based_on
+    return current is not None and (start is None or (start != current and start.source != current.source))
 
 
 def find(name: str) -> Working:
@@ -76,6 +83,47 @@ def save(
         return writes.insert(Draft(tool=tool, service=service, source=source, **fields))
     writes.update(over, only_if=("revision",), service=service, source=source, **fields)
     return over
+
+
+def start(name: str, service_name: str, *, by: Actor) -> Draft:
+    """A new tool, which says nothing yet."""
+    source = {"name": name, "service": service_name}
+    try:
+        ToolSpec.read(source | {"service": "any"})
+    except ValidationError:
+        raise Invalid("A name is up to 128 letters, digits and _ . - with no spaces.") from None
+    with changing(by):
+        service = service_named(service_name)
+        tool, _ = Tool.objects.get_or_create(name=name)
+        if tool.current_id or hasattr(tool, "draft"):
+            raise Conflict(f"There is already a tool named {name}.")
+        return save(tool, service, source, over=None, by=by)
+
+
+def service_named(name: str) -> Service:
+    if "\0" in name or not (service := Service.objects.filter(name=name).first()):
+        raise NotFound("There is no such service.")
+    return service
+
+
+def edit(name: str, source: dict[str, Any], *, seen_revision: str, by: Actor) -> Draft:
+    """`source` was written with the published version in view, so the draft now starts from that."""
+    with changing(by):
+        found = find(name)
+        found.ensure_unchanged(seen_revision)
+        service = service_named(source.get("service", ""))
+        source = {"name": name} | source
+        return save(found.tool, service, source, over=found.draft, by=by, based_on_id=found.tool.current_id)
+
+
+def discard(name: str, *, seen_revision: str, by: Actor) -> None:
+    with changing(by):
+        found = find(name)
+        found.ensure_unchanged(seen_revision)
+        if not found.draft:
+            raise Conflict(f"{name} has no draft.")
+        record("tool.draft_discarded", found.tool.ref, actor=by)
+        (found.draft if found.tool.current_id else found.tool).delete()
 
 
 def add_refusal(tool_name: str, rule: str, *, by: Actor) -> Draft:

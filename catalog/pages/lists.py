@@ -1,18 +1,36 @@
-"""The list of tools, and the filters that live in its address."""
+"""Many tools at once: the list, the filters that live in its address, and the suggestions of all that match."""
+
+from collections import defaultdict
 
 from django import forms
+from django.contrib import messages
 from django.core.paginator import Paginator
 from django.db.models import F, Q, QuerySet
 from django.db.models.functions import Coalesce
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import render
+from django.shortcuts import redirect, render
+from django.urls import reverse
 
+from catalog import staffing, suggestions
 from catalog.models import Draft, Service, Tool
 from catalog.spec.tools import Undo
+from core.accounts.models import Role
 from core.accounts.roles import visitor
 from core.errors import Invalid
+from core.wording import counted
 
 PAGE_SIZE = 50
+MOST_SUGGESTED = 1000
+GROUPS = {
+    "read_only": (
+        "Only read",
+        "These would run unattended. A GET or a hint can be wrong: untick any that change things.",
+    ),
+    "answers": ("Other answers", ""),
+    "key": ("Take an idempotency key", "A call in doubt would be sent again under the same key."),
+    "compensation": ("Have a compensation", ""),
+    "probe": ("Have a probe", ""),
+}
 STATUSES = {
     "draft": ("Has a draft", Q(draft__isnull=False)),
     "suggested": ("Has suggestions", Q(draft__isnull=False) & ~Q(draft__suggestions=[])),
@@ -76,5 +94,35 @@ def tools(request: HttpRequest) -> HttpResponse:
         "page": Paginator(rows.order_by("name"), PAGE_SIZE).get_page(request.GET.get("page")),
         "drafts": filters.drafts().count(),
         "suggested": filters.drafts().exclude(suggestions=[]).count(),
+        "has_services": Service.objects.exists(),
+        "needs_second": staffing.needs_second_maintainer(),
     }
     return render(request, "catalog/tools.html", context)
+
+
+def suggested(request: HttpRequest) -> HttpResponse:
+    visitor(request, Role.MAINTAINER)
+    left = Filters(request).drafts().exclude(suggestions=[])
+    if request.method == "POST":
+        settle(request)
+        return redirect(f"{reverse('tools')}?{request.GET.urlencode()}")
+    groups = defaultdict(list)
+    for name, about, stored in left.values_list("tool__name", "description", "suggestions")[:MOST_SUGGESTED]:
+        for one in suggestions.of(name, stored):
+            groups["read_only" if one.changes.get("undo") == "read_only" else one.kind].append((one, about))
+    listed = [(*GROUPS.get(key, (key.capitalize(), "")), groups[key]) for key in GROUPS | groups if key in groups]
+    context = {"groups": listed, "more": max(0, left.count() - MOST_SUGGESTED)}
+    return render(request, "catalog/suggestions.html", context)
+
+
+def settle(request: HttpRequest) -> None:
+    tickets, confirm = set(request.POST.getlist("suggestion")), request.POST.get("do") == "confirm"
+    if not tickets:
+        messages.error(request, "No suggestion was ticked.")
+        return
+    count = suggestions.settle(tickets, confirm=confirm, by=visitor(request))
+    done = f"{'Confirmed' if confirm else 'Dismissed'} {counted(count, 'suggestion')}."
+    if count < len(tickets):
+        messages.error(request, f"{done} {len(tickets) - count} had changed since you opened the page.")
+    else:
+        messages.success(request, f"{done} Nothing changes for agents until you publish.")

@@ -1,0 +1,1 @@
+"""The forms in which tools and services are written, with no YAML."""

@@ -1,0 +1,41 @@
+"""Going back to an old version of a tool, and retiring one."""
+
+from catalog import drafts
+from catalog.models import Draft, Tool, Version
+from core import writes
+from core.accounts.models import Actor
+from core.audit.trail import record
+from core.errors import Conflict, Invalid, NotFound
+
+
+def version(tool: Tool, number: int) -> Version:
+    if not (found := tool.versions.select_related("service").filter(number=number).first()):
+        raise NotFound(f"{tool.name} has no version {number}.")
+    return found
+
+
+def go_back(name: str, number: int, *, by: Actor) -> Draft:
+    """Draft what an old version said. It is then checked and published like any other change."""
+    with drafts.changing(by):
+        found = drafts.find(name)
+        if found.draft:
+            raise Conflict(f"{found.draft.saved_by} has a draft of {name}. Publish or discard that first.")
+        old = version(found.tool, number)
+        return drafts.save(found.tool, old.service, old.source, over=None, by=by)
+
+
+def retire(name: str, *, seen_revision: str, by: Actor) -> None:
+    with drafts.changing(by):
+        found = drafts.find(name)
+        found.ensure_unchanged(seen_revision)
+        if not found.tool.current or found.tool.is_retired:
+            raise Conflict(f"{name} isn't published, so there is nothing to retire.")
+        if others := dependents(name):
+            raise Invalid(f"{name} can't be retired while these tools rely on it: {', '.join(others[:20])}.")
+        writes.update(found.tool, is_retired=True)
+        record("tool.retired", found.tool.ref, actor=by)
+
+
+def dependents(name: str) -> list[str]:
+    live = Version.objects.live().values_list("tool__name", "relies_on")
+    return sorted(other for other, named in live if name in named and other != name)
