@@ -32,6 +32,7 @@ class ServiceChange:
     service: Service
     old: dict[str, Any] | None
     loosens: list[str] = field(default_factory=list)
+    exposes: list[str] = field(default_factory=list)  # the operator's variables, to someone who wasn't sent them
     asked_by: User | None = None  # a maintainer who has seen exactly this change and wants it
 
 

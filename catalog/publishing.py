@@ -163,7 +163,9 @@ def _service_change(spec: ServiceSpec, earlier: Service | None) -> ServiceChange
         source=source,
         secrets=secrets,
     )
-    change = ServiceChange(service, earlier.source if earlier else None)
+    change = ServiceChange(
+        service, earlier.source if earlier else None, exposes=credentials.newly_exposed(spec, earlier)
+    )
     if earlier and earlier.spec.recipients != spec.recipients and earlier.versions.exists():
         change.loosens.append("Calls or credentials go to another address than the one its tools were published for.")
     return change

@@ -95,6 +95,8 @@ def _blame(name: str, problem: Problem, ready: dict[str, Draft]) -> list[tuple[s
 
 def publish(shown: Review, *, seen_digest: str, note: str, by: Actor) -> bool:
     """Publish all that is ready. If some of it needs a second maintainer, ask for one instead, and return False."""
+    if not shown.ready:
+        raise Conflict("None of these drafts is ready, or a colleague has already dealt with them.")
     ensure_explained(shown.plan, note)
     with drafts.changing(by) as maintainer:
         rows = Draft.objects.filter(pk__in=[draft.pk for draft in shown.ready.values()])

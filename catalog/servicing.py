@@ -10,7 +10,7 @@ from catalog.plans import Plan
 from core import encryption, exactjson, writes
 from core.accounts.models import Actor
 from core.audit.trail import record
-from core.errors import Conflict
+from core.errors import Conflict, Forbidden
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,9 @@ def ensure_unchanged(service: Service | None, seen_revision: str) -> None:
 def save(source: dict[str, Any], *, seen_revision: str, by: Actor) -> bool:
     """Returns False if the change was held. `seen_revision` is empty for a new service."""
     plan, name = publishing.plan({"services": [source]}), source["name"]
-    with drafts.changing(by):
+    with drafts.changing(by) as maintainer:
+        if (exposed := [name for change in plan.services for name in change.exposes]) and not maintainer.is_admin:
+            raise Forbidden(f"Only an admin can have {exposed[0]} sent somewhere new. Ask one, or type the credential.")
         earlier = Service.objects.filter(name=name).first()
         ensure_unchanged(earlier, seen_revision)
         if waiting := ServiceDraft.objects.filter(name=name).first():

@@ -3,15 +3,13 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from itertools import islice
-from typing import Annotated, Any
-
-from pydantic import TypeAdapter, ValidationError
+from typing import Any
 
 from catalog import references, reviews
 from catalog.expressions import Expression, ExpressionError, Scope
 from catalog.models import Tool
 from catalog.references import Caution, Shape
-from catalog.spec.values import Cel, problems_in
+from catalog.spec.values import Cel, read_expression
 from core import exactjson
 from core.wording import sentence, shortened
 
@@ -48,9 +46,9 @@ def attempt(place: str, cel: Cel, text: str, shapes: Mapping[str, Shape], sample
     if not text:
         return trial
     try:
-        expression: Expression = TypeAdapter(Annotated[Expression, cel]).validate_python(text)
-    except ValidationError as error:
-        trial.errors = [problem.message for problem in problems_in(error)]
+        expression = read_expression(cel.variables, cel.gives, text)
+    except ValueError as error:
+        trial.errors = [str(error)]
         return trial
     for problem in references.problems(place, expression, shapes):
         (trial.cautions if isinstance(problem, Caution) else trial.errors).append(problem.message)
@@ -69,7 +67,7 @@ def _value(expression: Expression, cel: Cel, sample: str) -> Any:
     if missing := [name for name in expression.variables if name not in variables]:
         raise ExpressionError(f"The sample has no {missing[0]}.")
     evaluate = {"bool": expression.truth, "map": expression.mapping}.get(cel.gives, expression.value)
-    return evaluate(Scope().plus(**{name: variables[name] for name in expression.variables}))
+    return evaluate(Scope(**{name: variables[name] for name in expression.variables}))
 
 
 def sample_for(shapes: Mapping[str, Shape]) -> str:

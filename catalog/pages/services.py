@@ -1,5 +1,7 @@
 """Services: the list, one of them, and its form."""
 
+from typing import Any
+
 from django.contrib import messages
 from django.db.models import Count
 from django.http import HttpRequest, HttpResponse
@@ -9,6 +11,7 @@ from django_htmx.http import HttpResponseClientRedirect
 from django_htmx.middleware import HtmxDetails
 
 from catalog import servicing
+from catalog.connectors import inspection
 from catalog.drafts import service_named
 from catalog.editor import service_slots
 from catalog.editor.controls import Layout
@@ -39,13 +42,16 @@ def services(request: HttpRequest) -> HttpResponse:
 def service(request: HttpRequest, name: str) -> HttpResponse:
     visitor(request)
     found = service_named(name)
-    context = {
+    context: dict[str, Any] = {
         "service": found,
         "said": said(service_slots.sheet(is_new=False), service_slots.asked(found.source)),
         "held": ServiceDraft.objects.filter(name=name).first(),
         "live": Version.objects.live().filter(service=found).count(),
         "drafts": found.drafts.count(),
     }
+    if request.method == "POST":
+        visitor(request, Role.MAINTAINER)
+        context["finding"] = inspection.test_connection(found)
     return render(request, "catalog/service.html", context)
 
 

@@ -1,0 +1,93 @@
+"""Services in the browser. A credential goes in and never comes out."""
+
+import pytest
+
+from catalog import credentials
+from catalog.models import Service, ServiceDraft
+
+SECRET = "sk_never_on_a_page"
+BEARER = {"sign_in": "bearer", "auth.bearer": SECRET}
+HEADER = {"headers[0].name": "X-Tenant", "headers[0].value": SECRET}
+
+
+def bank():
+    return Service.objects.get(name="bank")
+
+
+def add(person, url="http://127.0.0.1:9", **fields):
+    return person.open("new-service/").send({"name": "bank", "url": url} | fields)
+
+
+def test_a_credential_is_stored_encrypted_kept_by_an_edit_and_never_shown(studio):
+    refused = add(studio.bob, url="bank", **BEARER, **HEADER)
+    saved = add(studio.bob, **BEARER, **HEADER)
+    form = studio.bob.open("services/bank/edit/")
+    form.send({"limits.concurrency": "3"})
+
+    assert (refused.status, saved.status, bank().spec.limits.concurrency) == (422, 200, 3)
+    assert credentials.reveal(bank(), "auth") == {"bearer": SECRET}
+    assert SECRET not in refused.html + saved.html + form.html + str(Service.objects.values().get(name="bank"))
+
+
+def test_stored_credentials_do_not_follow_a_change_of_address(studio):
+    add(studio.bob, **BEARER)
+    form = studio.bob.open("services/bank/edit/")
+
+    assert "Give the value again" in form.send(url="http://127.0.0.1:10").text
+    form.send(url="http://127.0.0.1:10", sign_in="")
+
+    assert (bank().destination, bank().secrets) == ("http http://127.0.0.1:10", {})
+
+
+def test_a_held_change_keeps_its_credential_encrypted_and_can_be_discarded(studio):
+    review = studio.bob.open("services/shop/edit/").send(BEARER, url="http://127.0.0.1:10")
+
+    assert "another address" in review.text
+    assert SECRET not in review.html + ServiceDraft.objects.get().sealed
+    review.send(do="discard")
+    assert (ServiceDraft.objects.count(), Service.objects.get().spec.url) == (0, "http://127.0.0.1:9")
+
+
+def test_only_an_admin_can_send_an_operators_variable_somewhere_new(studio):
+    variable = {"sign_in": "bearer", "auth.bearer": "LASTCALL_SECRET_BANK"}
+
+    assert add(studio.bob, **variable).status == 403
+    add(studio.ann, **variable)
+
+    assert bank().source["auth"] == {"bearer": {"env": "LASTCALL_SECRET_BANK"}}
+    assert studio.bob.open("services/bank/edit/").send({"limits.concurrency": "3"}).status == 200
+    assert studio.bob.open("services/bank/edit/").send(url="http://127.0.0.1:10").status == 403
+
+
+@pytest.mark.parametrize(
+    ("fields", "said"),
+    [
+        ({"name": "shop"}, "already a service named shop"),
+        ({"name": ""}, "Name: This must be filled in"),
+        ({"sign_in": "bearer"}, "Token: "),
+        ({"sign_in": "oauth"}, "Token address: This must be filled in"),
+        ({"limits.concurrency": "many"}, "valid integer"),
+        (HEADER | {"headers[4].name": "X-Tenant", "headers[4].value": "b"}, "given twice"),
+    ],
+)
+def test_a_service_that_cannot_work_is_refused(studio, fields, said):
+    assert said in add(studio.bob, **fields).text
+    assert list(Service.objects.values_list("destination", flat=True)) == ["http http://127.0.0.1:9"]
+
+
+def test_two_edits_of_a_service_are_both_kept(studio):
+    anns, bobs = studio.ann.open("services/shop/edit/"), studio.bob.open("services/shop/edit/")
+    anns.send({"limits.concurrency": "3"})
+
+    merged = bobs.send({"limits.per_second": "0.5"})
+    merged.send()
+
+    assert (merged.status, Service.objects.get().source["limits"]) == (409, {"concurrency": 3, "per_second": 0.5})
+
+
+def test_testing_the_connection_reaches_the_destination_with_the_credential(studio, destination):
+    page = add(studio.bob, url=destination.url, **BEARER).send()
+
+    assert "Connected." in page.text
+    [request] = destination.ledger
+    assert (request.method, request.headers["authorization"]) == ("HEAD", f"Bearer {SECRET}")
