@@ -1,1 +1,1 @@
-"""The fault benchmark: run actions through faults, and grade what was reported against the destination's ledger."""
+"""The fault benchmark: run actions and sagas through faults, and grade the reports by the destination's ledger."""

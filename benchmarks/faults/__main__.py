@@ -17,6 +17,7 @@ from .tables import render
 from .trial import run_trial
 
 ACTIONS = {"production": 10_000, "embedded": 1_000}
+SAGAS = {"production": 1_000, "embedded": 160}
 FEWEST = 3 * len(Fault) * len(Kind)
 
 
@@ -24,6 +25,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.faults", description=description)
     parser.add_argument("--mode", choices=MODES, help="default: both")
     parser.add_argument("--actions", type=int, help="default: 10,000 in production mode and 1,000 in embedded mode")
+    parser.add_argument("--sagas", type=int, help="default: 1,000 in production mode and 160 in embedded mode")
     parser.add_argument("--seed", type=int, default=1, help="fixes the plan; the timing still differs from run to run")
     parser.add_argument("--out", type=Path, default=Path(__file__).parents[1] / "out", help="where the JSON goes")
     parser.add_argument("--no-baselines", action="store_true")
@@ -44,16 +46,18 @@ def main() -> int:
 
 def run(mode: str, options: argparse.Namespace) -> list[str]:
     """Print one mode's tables, write its JSON, and return what went wrong."""
-    plan = make_plan(mode, options.actions or ACTIONS[mode], options.seed)
-    print(f"Running {len(plan.cases):,} actions in {mode} mode.", file=sys.stderr)
+    actions, sagas = options.actions or ACTIONS[mode], SAGAS[mode] if options.sagas is None else options.sagas
+    plan = make_plan(mode, actions, options.seed, sagas)
+    print(f"Running {actions:,} actions and {len(plan.sagas):,} sagas in {mode} mode.", file=sys.stderr)
     trial = asyncio.run(run_trial(mode, plan))
-    baselines = {} if options.no_baselines else asyncio.run(run_baselines(plan))
+    baselines = {} if options.no_baselines else asyncio.run(run_baselines(make_plan(mode, actions, options.seed)))
     print(render(mode, options.seed, trial, baselines), end="\n\n", flush=True)
 
     file = options.out / f"faults-{mode}.json"
     results = {"mode": mode, "seed": options.seed, "actions": len(plan.cases), "baselines": baselines}
     file.write_text(json.dumps(results | asdict(trial), indent=1))
     problems = [f"{len(orders)} {violation}" for violation, orders in trial.violations.items() if orders]
+    problems += [f"{len(sagas)} sagas: {violation}" for violation, sagas in trial.saga_violations.items() if sagas]
     problems += [f"a planned fault never happened ({fault})" for fault in trial.planned if fault not in trial.happened]
     return [f"In {mode} mode: {problem}. See {file}." for problem in problems]
 

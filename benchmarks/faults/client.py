@@ -30,13 +30,13 @@ class Client:
         self.reports: dict[int, Report] = defaultdict(Report)
         self.actions: dict[int, dict[str, Any]] = {}  # by order, as first acknowledged
         self._http, self._url = http, f"{stack.url}/api/v1"
-        self._agent = stack.agent().token
-        self._reviewers = [stack.person().token for _ in range(2)]
+        self.agent = stack.agent().token
+        self.reviewers = [stack.person().token for _ in range(2)]
 
     async def propose(self, case: Case) -> None:
         body = {"tool": terms.tool_for(case), "arguments": case.arguments}
         key = {"Idempotency-Key": f"order-{case.order}"}
-        self.actions[case.order] = await self._call("POST", "/actions", self._agent, body, key)
+        self.actions[case.order] = await self.call("POST", "/actions", self.agent, body, key)
 
     async def decide(self, case: Case) -> None:
         action, report, sent_at = self.actions[case.order], self.reports[case.order], time.monotonic()
@@ -44,7 +44,7 @@ class Client:
         async def give(reviewer: str, verdict: str) -> None:
             body = {"verdict": verdict, "digest": action["digest"], "note": "Decided as planned."}
             with suppress(Conflict):
-                await self._call("POST", f"/actions/{action['id']}/decision", reviewer, body)
+                await self.call("POST", f"/actions/{action['id']}/decision", reviewer, body)
                 if verdict == "approve":
                     report.approved_at = sent_at
                 else:
@@ -52,36 +52,36 @@ class Client:
                 accepted.append(verdict)
 
         accepted: list[str] = []
-        await asyncio.gather(*map(give, self._reviewers, case.verdicts))
+        await asyncio.gather(*map(give, self.reviewers, case.verdicts))
         if case.verdicts and not accepted:
             raise RuntimeError(f"Lastcall accepted no verdict on {action['id']}.")
 
     async def progress(self, case: Case) -> Progress:
-        action = await self._call("GET", f"/actions/{self.actions[case.order]['id']}", self._agent)
+        action = await self.call("GET", f"/actions/{self.actions[case.order]['id']}", self.agent)
         return "sending" if action["state"] == "running" else "tried" if action["error"] else "waiting"
 
     async def resolve(self, action_id: str, answer: dict[str, Any]) -> None:
         """Tried only once: by the time that Lastcall is back, the answer may be out of date."""
         with suppress(Conflict, Unavailable):
-            await self._send("POST", f"/actions/{action_id}/resolution", self._reviewers[0], answer)
+            await self._send("POST", f"/actions/{action_id}/resolution", self.reviewers[0], answer)
 
     async def collect_reports(self) -> None:
-        orders = {action["id"]: order for order, action in self.actions.items()}
         async for action in self._every_action():
-            if action["id"] not in orders:
-                raise RuntimeError(f"{action['id']} is a second action for one idempotency key.")
-            report = self.reports[orders[action["id"]]]
+            order = action["arguments"]["order"]
+            if self.actions.setdefault(order, action)["id"] != action["id"]:
+                raise RuntimeError(f"{action['id']} is a second action for order {order}.")
+            report = self.reports[order]
             report.state, report.result_id = action["state"], (action["result"] or {}).get("id")
 
     async def _every_action(self) -> AsyncIterator[dict[str, Any]]:
         path: str | None = "/actions?limit=200"
         while path:
-            page = await self._call("GET", path, self._agent)
+            page = await self.call("GET", path, self.agent)
             for action in page["actions"]:
                 yield action
             path = page["next"] and page["next"].partition("/api/v1")[2]
 
-    async def _call(self, *request: Any) -> Any:
+    async def call(self, *request: Any) -> Any:
         give_up_at = time.monotonic() + PATIENCE
         while True:
             try:

@@ -18,7 +18,7 @@ from typing import Any, Literal, Self
 from aiohttp import web
 
 from . import terms
-from .plan import Case, Door, Fault, Kind
+from .plan import Case, Door, Fault, Kind, Twist, effect_id
 from .ports import Port
 
 PAGE = 3
@@ -29,7 +29,7 @@ TURNS_TO_READ = 12
 @dataclass(frozen=True, slots=True)
 class Effect:
     id: str
-    arguments: dict[str, int]
+    arguments: dict[str, Any]
     reference: str
     lands_at: float  # on the monotonic clock
 
@@ -57,6 +57,7 @@ SCRIPTS = {
     Fault.REDIS_FLUSH: [Script(0, "hold")],
     Fault.REDIS_RESTART: [Script(0, "hold")],
     Fault.POSTGRES_RESTART: [Script(0, "hold")],
+    Twist.ABORTED: [Script(0, "hold")],
 }
 
 
@@ -70,6 +71,7 @@ class Destination:
         self._cases = {case.order: case for case in cases}
         self._keys: dict[str, Effect] = {}
         self._released: dict[int, asyncio.Event] = defaultdict(asyncio.Event)
+        self._reached: dict[int, asyncio.Event] = defaultdict(asyncio.Event)
         self._turns = deque([time.monotonic()], maxlen=TURNS_TO_READ)
 
     async def __aenter__(self) -> Self:
@@ -101,6 +103,9 @@ class Destination:
         for case in cases:
             self._released[case.order].set()
 
+    async def reached_by(self, case: Case) -> None:
+        await self._reached[case.order].wait()
+
     async def _beat(self) -> None:
         while True:
             await asyncio.sleep(0.01)
@@ -128,9 +133,12 @@ class Destination:
             self.turned_away += 1
             return web.json_response({}, status=408)
         reference, case = arguments.pop("reference"), self._cases[arguments["order"]]
-        scripts, number = SCRIPTS.get(case.fault, []), self.requests[case.order]
+        scripts, number = SCRIPTS.get(case.fault or case.twist, []), self.requests[case.order]
         script = scripts[number] if number < len(scripts) else Script()
         self.requests[case.order] += 1
+        self._reached[case.order].set()
+        if case.twist == Twist.DECLINED:
+            script = Script(None, 402)
 
         effect = None
         if script.lands_after is not None:
@@ -146,9 +154,11 @@ class Destination:
         is_forgotten = effect and case.fault == Fault.EXPIRED_KEY and now - effect.lands_at > terms.SHORT_KEY_LIFE
         return None if is_forgotten else effect
 
-    def _apply(self, arguments: dict[str, int], reference: str, key: str | None, lands_at: float) -> Effect:
+    def _apply(self, arguments: dict[str, Any], reference: str, key: str | None, lands_at: float) -> Effect:
         effects = self.ledger[arguments["order"]]
-        effects.append(effect := Effect(f"ch-{arguments['order']}-{len(effects) + 1}", arguments, reference, lands_at))
+        effects.append(
+            effect := Effect(effect_id(arguments["order"], len(effects) + 1), arguments, reference, lands_at)
+        )
         if key:
             self._keys[key] = effect
         return effect

@@ -51,7 +51,8 @@ def read_histories(stack: Stack, ids: Mapping[int, str]) -> dict[int, History]:
     for model, part in [("Attempt", "attempts"), ("Lookup", "lookups"), ("Event", "events"), ("Task", "tasks")]:
         for row in stack.rows(model):
             getattr(by_id[row.get("action_id") or row.get("subject")], part).append(row)
-    return {order: by_id[action_id] for order, action_id in ids.items()}
+    # A call that its saga never came to has an empty history.
+    return defaultdict(History, {order: by_id[action_id] for order, action_id in ids.items()})
 
 
 def has_happened(case: Case, history: History, requests: int, strikes: Iterable[Strike]) -> bool:
@@ -62,5 +63,7 @@ def has_happened(case: Case, history: History, requests: int, strikes: Iterable[
         return any("couldn't connect" in attempt["why"] for attempt in history.attempts)
     if incident := INCIDENTS.get(case.fault):
         times = [strike.at for strike in strikes if strike.incident == incident]
-        return bool(times) if incident == Incident.DUPLICATE_JOBS else any(map(history.was_sending, times))
+        if incident == Incident.DUPLICATE_JOBS:
+            return bool(times and history.attempts)
+        return any(map(history.was_sending, times))
     return case.fault is not None and requests > 0

@@ -1,4 +1,4 @@
-"""A simulated person, who answers open tasks and nothing else, truthfully from the ledger."""
+"""A simulated person, who answers open tasks about actions, truthfully from the ledger. A stuck saga is left stuck."""
 
 import asyncio
 import time
@@ -16,20 +16,21 @@ SILENT_FOR = 4 * terms.LEASE
 STUCK_AFTER = 90.0
 
 DESK = """
-    tasks = Task.objects.filter(closed_at=None).select_related("action").prefetch_related("action__attempts")
+    tasks = Task.objects.filter(closed_at=None).exclude(kind__in=Task.OF_A_RUN)
     {
-        "unfinished": Action.objects.filter(state__in=["ready", "running", "unknown"]).count(),
+        "unfinished": Action.objects.filter(state__in=["ready", "running", "unknown"]).count()
+        + Run.objects.exclude(due_at=None).count(),
         "tasks": [
             {
                 "action": task.action_id,
                 "order": task.action.arguments["order"],
-                "is_settled": task.action.is_settled,
+                "is_wanted": not (task.action.is_settled or task.action.is_withdrawn),
                 "attempts": [
                     [attempt.started_at.timestamp(), attempt.ended_at and attempt.ended_at.timestamp()]
                     for attempt in task.action.attempts.all()
                 ],
             }
-            for task in tasks
+            for task in tasks.select_related("action").prefetch_related("action__attempts")
         ],
     }
 """
@@ -74,5 +75,5 @@ class Person:
         if effects := self._destination.ledger[task["order"]]:
             answer = {"finding": "applied", "result": {"id": effects[0].id}}
         else:
-            answer = {"finding": "not_applied", "send_again": not task["is_settled"]}
+            answer = {"finding": "not_applied", "send_again": task["is_wanted"]}
         await self._client.resolve(task["action"], answer | {"note": "Read from the ledger."})

@@ -7,7 +7,8 @@ from .chaos import TAKEOVER
 from .grader import Violation
 from .plan import Fault, Kind
 from .questions import Cause
-from .trial import Trial
+from .saga_grader import ENDINGS
+from .trial import SagaRecord, Trial
 
 KINDS = {
     Kind.KEYS: "honours keys",
@@ -36,6 +37,7 @@ def render(mode: str, seed: int, trial: Trial, baselines: Grades) -> str:
             _faults(trial),
             f"Incidents: {strikes}. Requests that the destination was too busy to admit: {trial.turned_away:,}. "
             f"Freezes in which no other worker could take over within {TAKEOVER} s: {len(trial.hold_ups)}.",
+            *(_sagas(trial) if trial.sagas else ()),
         ]
     )
 
@@ -81,6 +83,21 @@ def _faults(trial: Trial) -> str:
     ]
     rows.append(["none planned", "-", "-", trial.lapsed.get(None, 0), asked[None]])
     return _table(["fault", "planned", "happened", "with a lapsed lease", "questions"], rows)
+
+
+def _sagas(trial: Trial) -> list[str]:
+    def row(name: str, sagas: list[SagaRecord]) -> list[object]:
+        states = Counter(saga.state for saga in sagas)
+        struck, compensations = sum(saga.has_happened for saga in sagas), sum(saga.compensations for saga in sagas)
+        return [name, len(sagas), struck, *(states[state] for state in ENDINGS), compensations]
+
+    positions = dict.fromkeys(saga.position for saga in trial.sagas)
+    rows = [row(at, [saga for saga in trial.sagas if saga.position == at]) for at in positions]
+    return [
+        "### Sagas",
+        _table(["violation", "sagas"], ([name, len(found)] for name, found in trial.saga_violations.items())),
+        _table(["fault in", "sagas", "fault happened", *ENDINGS, "compensations"], [*rows, row("all", trial.sagas)]),
+    ]
 
 
 def _table(heads: Sequence[str], rows: Iterable[Sequence[object]]) -> str:

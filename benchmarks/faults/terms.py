@@ -1,9 +1,9 @@
 """What the destination promises, and the catalog that says so. Times are in seconds."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
-from .plan import Case, Door, Fault, Kind
+from .plan import STEPS, Case, Door, Fault, Kind, Saga
 
 TIMEOUT = 3.0
 LEASE_MARGIN = 2.0
@@ -28,12 +28,29 @@ def tool_for(case: Case) -> str:
     return "charge_short_key" if case.fault == Fault.EXPIRED_KEY else f"charge_{case.kind}_{case.door}"
 
 
-def catalog(url_of: Callable[[Kind, Door], str]) -> dict[str, Any]:
+def tool_for_step(step: Case, compensation: Case) -> str:
+    return f"{tool_for(step)}_{'review' if compensation.is_cued else 'then'}_{tool_for(compensation)}"
+
+
+def catalog(url_of: Callable[[Kind, Door], str], sagas: Iterable[Saga]) -> dict[str, Any]:
     services = [_service(kind, door, url_of(kind, door)) for kind in Kind for door in Door]
     tools = [_charge(kind, door) for kind in Kind for door in Door]
     tools += [_lookup(kind) for kind in Kind if kind.has_lookup]
     tools.append(_charge(Kind.KEYS, Door.MAIN, key_life=SHORT_KEY_LIFE) | {"name": "charge_short_key"})
-    return {"services": services, "tools": tools}
+    by_name = {tool["name"]: tool for tool in tools}
+    for saga in sagas:
+        for step, compensation in zip(saga.steps, saga.compensations, strict=True):
+            name = tool_for_step(step, compensation)
+            by_name[name] = by_name[tool_for(step)] | {"name": name} | _compensable(compensation)
+    return {"services": services, "tools": list(by_name.values())}
+
+
+def _compensable(compensation: Case) -> dict[str, Any]:
+    arguments = f'{{"order": args.order + {STEPS}, "cents": -args.cents, "follows": result.id}}'
+    return {
+        "undo": "compensable",
+        "compensation": {"tool": tool_for(compensation), "arguments": arguments, "review": compensation.is_cued},
+    }
 
 
 def _service(kind: Kind, door: Door, url: str) -> dict[str, Any]:

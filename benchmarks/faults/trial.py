@@ -18,8 +18,10 @@ from .driver import play
 from .grader import SETTLED, Violation, grade
 from .histories import History, has_happened, read_histories
 from .person import Person
-from .plan import Case, Fault, Kind, Plan
+from .plan import Case, Fault, Kind, Plan, Saga
 from .questions import Cause, cause_of
+from .saga_client import SagaClient
+from .saga_grader import Ending, SagaViolation, grade_sagas
 
 WORKERS = 2
 
@@ -31,6 +33,15 @@ class Question:
     fault: Fault | None
     cause: Cause
     was_answered: bool  # otherwise a probe or a late reply got there first
+
+
+@dataclass(frozen=True, slots=True)
+class SagaRecord:
+    position: str  # of its fault
+    fault: Fault | None
+    has_happened: bool
+    state: str | None
+    compensations: int  # in the ledger
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,6 +58,8 @@ class Trial:
     turned_away: int
     hold_ups: list[dict[str, Any]]  # freezes in which another worker couldn't take over every lease
     questions: list[Question]
+    sagas: list[SagaRecord]
+    saga_violations: dict[Violation | SagaViolation, list[int]]  # by the order of the saga's first step
     evidence: dict[int, dict[str, Any]]  # for each violation and needless question
     logs: dict[str, str]
 
@@ -55,16 +68,19 @@ async def run_trial(mode: str, plan: Plan) -> Trial:
     began = time.monotonic()
     with Stack(mode, workers=WORKERS, env={"LASTCALL_LEASE_MARGIN": str(terms.LEASE_MARGIN)}) as stack:
         async with (
-            Destination(plan.cases) as destination,
+            Destination(plan.calls) as destination,
             aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0), timeout=aiohttp.ClientTimeout(60)) as http,
         ):
             chaos = Chaos(stack)
-            await asyncio.to_thread(stack.apply, terms.catalog(destination.url))
+            await asyncio.to_thread(stack.apply, terms.catalog(destination.url, plan.sagas))
             client = await asyncio.to_thread(Client, stack, http, chaos.suffering)
             async with asyncio.TaskGroup() as group:
-                traffic = group.create_task(play(plan, client, destination))
+                agent = SagaClient(client, plan.sagas, destination, group)
+                traffic = group.create_task(play(plan, agent, destination))
                 await Person(stack, client, destination, chaos).attend(traffic)
+                agent.stop_watching()
             await client.collect_reports()
+            await agent.collect_endings()
         histories = read_histories(stack, {order: action["id"] for order, action in client.actions.items()})
         logs = stack.logs()
 
@@ -79,21 +95,35 @@ async def run_trial(mode: str, plan: Plan) -> Trial:
     ]
     suspects = {order for orders in violations.values() for order in orders}
     suspects |= {question.order for question in questions if not question.cause.is_needed}
+    saga_violations = grade_sagas(plan.sagas, destination.ledger, client.reports, agent.endings)
+    broken = {order for orders in saga_violations.values() for order in orders}
+    suspects |= {call.order for saga in plan.sagas if saga.steps[0].order in broken for call in saga.calls}
     return Trial(
         seconds=round(time.monotonic() - began, 1),
         violations=violations,
-        states=dict(Counter(report.state for report in client.reports.values())),
+        states=dict(Counter(client.reports[case.order].state for case in plan.cases)),
         turned_away=destination.turned_away,
         hold_ups=chaos.hold_ups,
         questions=questions,
+        sagas=[_record(saga, agent.endings[saga], histories, destination, chaos.strikes) for saga in plan.sagas],
+        saga_violations=saga_violations,
         evidence={
             case.order: _evidence(case, histories[case.order], destination)
-            for case in plan.cases
+            for case in plan.calls
             if case.order in suspects
         },
         logs=logs,
         **_count_faults(plan, histories, destination, chaos.strikes),
     )
+
+
+def _record(
+    saga: Saga, ending: Ending, histories: dict[int, History], destination: Destination, strikes: list[Strike]
+) -> SagaRecord:
+    call = saga.faulted
+    struck = has_happened(call, histories[call.order], destination.requests[call.order], strikes)
+    compensations = sum(len(destination.ledger[call.order]) for call in saga.compensations)
+    return SagaRecord(saga.position, call.fault, struck, ending.state, compensations)
 
 
 def _was_answered(task: dict[str, Any]) -> bool:
