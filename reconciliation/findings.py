@@ -5,13 +5,16 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
 
-from approvals.execution.lookups import Reading
+from approvals.execution.lookups import Page, Reading
 from approvals.models import Attempt
 from approvals.states import Branch
 from catalog.expressions import Expression, ExpressionError, Scope
 from catalog.spec.tools import ToolSpec
+from core import exactjson
+from core.wording import sentence
 
 APPLIED, ABSENT, NOTHING = "applied", "absent", ""
+MOST_PAGES = 20
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,6 +25,7 @@ class Finding:
     result: Any = None
     clear_at: datetime | None = None  # until then, what was sent may still land or show
     needs_a_person: bool = False  # and more probing is unlikely to change that
+    next_page: Page | None = None
 
 
 def weigh(
@@ -46,6 +50,9 @@ def weigh(
             why = f"The probe failed. {reading.outcome.why}"
         return Finding(NOTHING, why, clear_at=clear_at, needs_a_person=not reading.is_possible)
 
+    if absent and (unfinished := _rest_of_the_pages(tool, reading, scope)):
+        return unfinished
+
     seen, rule = (APPLIED, rules.applied_when) if applied else (ABSENT, rules.absent_when)
     found = "The probe found it" if applied else "The probe didn't find it"
     if has_moved:
@@ -63,6 +70,30 @@ def weigh(
     if not _is_past(clear_at, reading):
         return Finding(ABSENT, f"{found}, but it could still land.", clear_at=clear_at)
     return Finding(ABSENT, f"{found}, and it can no longer land.", is_proof=True)
+
+
+def _rest_of_the_pages(tool: ToolSpec, reading: Reading, scope: Scope) -> Finding | None:
+    """It isn't on this page. That makes it absent only if this page is plainly the last."""
+    probe = tool.reconcile.probe
+    if not (probe and probe.next_page):
+        return None
+    # "Not found" can stand for a whole empty listing. On a later page it may only mean that the cursor is stale.
+    is_refused = reading.outcome.branch == Branch.REFUSED
+    has_more = (None if reading.page else False) if is_refused else reading.shows(probe.more_when, scope)
+    if has_more is False:
+        return None
+    number = reading.page["number"] if reading.page else 1
+    seen = f"It isn't on page {number}"
+    if has_more is None or reading.reply.is_scrubbed:
+        return Finding(NOTHING, f"{seen}, but the probe can't tell whether it has seen everything.")
+    if number >= MOST_PAGES:
+        return Finding(NOTHING, f"{seen}, and a probe reads no more pages than that.", needs_a_person=True)
+    try:
+        arguments = exactjson.merged(reading.lookup.arguments, probe.next_page.mapping(scope))
+    except ExpressionError as failure:
+        return Finding(NOTHING, sentence(f"{seen}, and the next can't be asked for: {failure}"))
+    page = Page(number=number + 1, arguments=arguments, since=reading.began_at.isoformat())
+    return Finding(NOTHING, f"{seen}, and there are more.", next_page=page)
 
 
 def _uses_key(tool: ToolSpec, rule: Expression | None) -> bool:
@@ -89,7 +120,7 @@ def _clear_at(tool: ToolSpec, attempts: Sequence[Attempt]) -> datetime | None:
 
 def _is_past(clear_at: datetime | None, reading: Reading) -> bool:
     """It is when the probe began that counts: its answer may describe any moment since."""
-    return clear_at is None or reading.lookup.started_at >= clear_at
+    return clear_at is None or reading.began_at >= clear_at
 
 
 def _result(tool: ToolSpec, scope: Scope) -> Any:

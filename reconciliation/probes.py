@@ -40,7 +40,9 @@ def probe(actions: Sequence[Action]) -> list[Call]:
         elif not wanted:
             keep_waiting(action, waiting_for=Wait.COMPLETION, due_at=_completion_deadline(action))
         else:
-            calls += lookups.start(action, Lookup.Purpose.PROBE, wanted.tool, wanted.arguments, _weigh)
+            last = action.lookups.order_by("pk").only("action", "next_page").last() if wanted.next_page else None
+            page = last.next_page if last else None
+            calls += lookups.start(action, Lookup.Purpose.PROBE, wanted.tool, wanted.arguments, _weigh, page=page)
     return calls
 
 
@@ -70,6 +72,10 @@ def _weigh(action: Action, reading: Reading) -> None:
         has_moved=moved,
     )
     reading.lookup.finding, reading.lookup.why = finding.seen, finding.why
+    if finding.next_page:  # all the pages count as one probe
+        reading.lookup.next_page = finding.next_page
+        keep_waiting(action, **probe_due(action, waiting_for=action.waiting_for), lookup_count=action.lookup_count - 1)
+        return
     record("action.probed", action.pk, actor=WORKER, seen=finding.seen, proof=finding.is_proof)
     if not finding.is_proof:
         _look_again(action, reading, finding)
@@ -86,7 +92,7 @@ def _look_again(action: Action, reading: Reading, finding: Finding) -> None:
     at = now + max(backoff(policy, action.lookup_count), reading.outcome.retry_after or timedelta())
     if action.state == State.RUNNING:
         at = min(at, _completion_deadline(action))
-    elif finding.clear_at and finding.clear_at > reading.lookup.started_at and not finding.needs_a_person:
+    elif finding.clear_at and finding.clear_at > reading.began_at and not finding.needs_a_person:
         at = min(at, finding.clear_at) if finding.seen else at  # it may yet land, or show
     elif finding.needs_a_person or action.lookup_count >= _patience(reading, policy):
         tasks.open_task(Task.Kind.UNKNOWN, f"{action.error['message']} {finding.why}", action=action)

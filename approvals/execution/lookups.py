@@ -2,8 +2,9 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from datetime import datetime
 from functools import partial
-from typing import Any
+from typing import Any, TypedDict
 
 from django.utils import timezone
 
@@ -26,6 +27,14 @@ from core.wording import sentence, shortened
 KEPT_REPLY = 20_000
 
 
+class Page(TypedDict):
+    """A later page of a paged read."""
+
+    number: int
+    arguments: dict[str, Any]
+    since: str  # when the first page was asked for
+
+
 @dataclass(frozen=True, slots=True)
 class Reading:
     lookup: Lookup
@@ -33,6 +42,11 @@ class Reading:
     reply: Reply
     outcome: Outcome
     is_possible: bool = True  # false if the read couldn't even be made, and so never will be
+    page: Page | None = None
+
+    @property
+    def began_at(self) -> datetime:
+        return datetime.fromisoformat(self.page["since"]) if self.page else self.lookup.started_at
 
     def shows(self, rule: Expression | None, scope: Scope) -> bool | None:
         """A rule's answer, if the reply can bear on it. An error reply only does where the rule looks for one."""
@@ -53,6 +67,7 @@ def start(
     mapping: Expression | None,
     then: Callable[[Action, Reading], None],
     scope: Scope | None = None,
+    page: Page | None = None,
 ) -> list[Call]:
     """Lease the action for a read of one of the tools that it pins. `then` gets the action, locked, and the answer."""
     pin = action.pins[name]
@@ -63,7 +78,7 @@ def start(
     try:
         if service.destination != pin["destination"]:
             raise Invalid("the service's address has changed.")
-        arguments = mapping.mapping(scope or action.scope()) if mapping else {}
+        arguments = page["arguments"] if page else mapping.mapping(scope or action.scope()) if mapping else {}
         own_scope = action.scope(args=arguments)
         request = requests.build(tool, arguments, own_scope, action.key)
     except (ExpressionError, Invalid) as failure:
@@ -78,7 +93,7 @@ def start(
         outcome = classify(tool, reply, own_scope)
         if current.due_at == lease:  # otherwise the action has moved on, and this answer is stale
             lookup = evidence(arguments=arguments, status=reply.status, reply=excerpt(reply), why=outcome.why)
-            _deliver(current, Reading(lookup, tool, reply, outcome), then)
+            _deliver(current, Reading(lookup, tool, reply, outcome, page=page), then)
         return outcome.branch
 
     return [Call(action.pk, service, tool, request, record, is_lookup=True)]

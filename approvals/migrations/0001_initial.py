@@ -243,6 +243,7 @@ class Migration(migrations.Migration):
                 ("status", models.PositiveIntegerField(null=True)),
                 ("reply", models.TextField(blank=True)),
                 ("finding", models.CharField(blank=True, max_length=10)),
+                ("next_page", core.fields.ExactJSON(null=True)),
                 ("why", models.TextField(blank=True)),
                 (
                     "action",

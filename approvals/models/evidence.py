@@ -48,6 +48,7 @@ class Lookup(models.Model):
     status = models.PositiveIntegerField(null=True)
     reply = models.TextField(blank=True)
     finding = models.CharField(max_length=10, blank=True)  # of a probe: applied, absent, or nothing
+    next_page = ExactJSON(null=True)  # of a probe that reads on: {number, arguments, since}
     why = models.TextField(blank=True)
 
     class Meta:

@@ -125,7 +125,7 @@ class Destination:
         items = [{"id": f"old-{n}", "reference": ""} for n in range(PAGE + 1) if self._cases[order].has_long_history]
         items += [_shown(effect) for effect in self.ledger[order] if effect.lands_at <= shown_until]
         end = offset + PAGE if kind == Kind.PAGED else len(items)
-        return web.json_response({"items": items[offset:end], "has_more": end < len(items)})
+        return web.json_response({"items": items[offset:end], "has_more": end < len(items), "next": end})
 
     async def _charge(self, kind: Kind, request: web.BaseRequest) -> web.Response:
         arguments, now = await request.json(), time.monotonic()

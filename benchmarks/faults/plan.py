@@ -81,7 +81,7 @@ DOORS = {Fault.REFUSED: Door.CLOSING, Fault.KILL_BEFORE: Door.STALLING, Fault.FR
 VERDICTS = {Fault.TWO_APPROVALS: ("approve", "approve"), Fault.APPROVE_AND_REJECT: ("approve", "reject")}
 # A few unfaulted actions are rejected or never looked at, or no effect could ever be unapproved.
 UNFAULTED_VERDICTS = {("approve",): 96, ("reject",): 2, (): 2}
-LONG_HISTORIES = 0.1
+LONG_HISTORIES = 0.5
 STEPS = 5
 
 
@@ -195,7 +195,10 @@ def _saga(number: int, first_order: int, faults: list[Fault], chance: random.Ran
     fault, slot = faults[index], (index + turn) % (2 * STEPS)
     kinds = chance.choices(list(Kind), k=STEPS)
     kinds[slot % STEPS] = Kind.KEYS if fault == Fault.EXPIRED_KEY else list(Kind)[(index + turn + turn // 10) % 4]
-    steps = [Case(first_order + at, kind, chance.randrange(100, 100_000)) for at, kind in enumerate(kinds)]
+    steps = [
+        Case(first_order + at, kind, chance.randrange(100, 100_000), has_long_history=kind == Kind.PAGED)
+        for at, kind in enumerate(kinds)
+    ]
     calls = steps + [Case(step.order + STEPS, step.kind, -step.cents, follows=step.order) for step in steps]
     calls[slot] = replace(calls[slot], fault=fault, verdicts=VERDICTS.get(fault, ("approve",)))
     if calls[slot].is_cued and 0 < slot < STEPS:

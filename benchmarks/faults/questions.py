@@ -1,6 +1,5 @@
 """Why each question was put to a person, and whether the target allows it."""
 
-import json
 from enum import StrEnum
 
 from .histories import History, Row, moment
@@ -11,7 +10,6 @@ class Cause(StrEnum):
     NO_EVIDENCE = "no key and no lookup"
     EXPIRED_KEY = "the key expired, and there is no lookup"
     LAPSED_AND_ABSENT = "the lease lapsed, and a probe found it absent"
-    MORE_PAGES = "the lookup has more pages than the probe reads"
     CONTRADICTION = "a late reply contradicted a settlement"
     OTHER = "none of the known causes"
 
@@ -37,6 +35,4 @@ def cause_of(task: Row, case: Case, history: History) -> Cause:
     )
     if probes and probes[-1]["finding"] == "absent" and is_unheard:
         return Cause.LAPSED_AND_ABSENT
-    if probes and probes[-1]["status"] == 200 and json.loads(probes[-1]["reply"] or "{}").get("has_more"):
-        return Cause.MORE_PAGES
     return Cause.OTHER

@@ -18,6 +18,7 @@ LAGS = {Kind.PAGED: 0.5}
 SHORT_KEY_LIFE = TIMEOUT + ADMITS_WITHIN + COMMITS_WITHIN + 1.5
 
 FOUND = "probe.items.exists(c, c.reference == action.key)"
+PAGES = {"more_when": "probe.has_more", "next_page": '{"offset": probe.next}'}
 
 
 def settles_within(kind: Kind) -> float:
@@ -75,9 +76,10 @@ def _charge(kind: Kind, door: Door, key_life: float = 86_400) -> dict[str, Any]:
         tool |= {"repeat": "with_key", "key": {"header": "Idempotency-Key", "kept_for": f"{key_life}s"}}
     if kind.has_lookup:
         tool["reconcile"] |= {
-            "probe": {"tool": f"list_{kind}", "arguments": '{"order": args.order}'},
+            "probe": {"tool": f"list_{kind}", "arguments": '{"order": args.order}'}
+            | (PAGES if kind == Kind.PAGED else {}),
             "applied_when": FOUND,
-            "absent_when": f"!probe.has_more && !{FOUND}",
+            "absent_when": f"!{FOUND}",
             "result": "probe.items.filter(c, c.reference == action.key)[0]",
         }
     return tool

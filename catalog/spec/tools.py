@@ -85,6 +85,14 @@ class Compensation(Spec):
 class Probe(Spec):
     tool: Name
     arguments: ResultMap | None = None
+    more_when: ProbeRule | None = None
+    next_page: Annotated[Expression, Cel(PROBED, "map")] | None = None
+
+    @model_validator(mode="after")
+    def _can_turn_pages(self) -> Self:
+        if bool(self.more_when) != bool(self.next_page):
+            raise ValueError("To read more than one page, give both `more_when` and `next_page`.")
+        return self
 
 
 class Reconcile(Spec):
@@ -101,6 +109,8 @@ class Reconcile(Spec):
     def _rules_have_a_probe(self) -> Self:
         if not self.probe and (self.applied_when or self.absent_when or self.result):
             raise ValueError("`applied_when`, `absent_when` and `result` read a probe, so name one in `probe`.")
+        if self.probe and self.probe.next_page and not self.absent_when:
+            raise ValueError("A page is turned only when `absent_when` holds for it, so `next_page` needs that rule.")
         return self
 
 
