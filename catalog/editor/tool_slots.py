@@ -103,6 +103,15 @@ QUESTIONS = (
         (
             Slot("reconcile.probe.tool", "A read that can show it", "tool", "With none, a person is asked at once."),
             Slot("reconcile.probe.arguments", "Its arguments", "cel", A_MAP, when=PROBED),
+            Slot("reconcile.probe.more_when", "It has another page when", "cel", example="probe.has_more", when=PROBED),
+            Slot(
+                "reconcile.probe.next_page",
+                "The arguments that ask for that page",
+                "cel",
+                "With these two, the rules below are asked of each page. It must be missing from all of them.",
+                example='{"cursor": probe.next_cursor}',
+                when=PROBED,
+            ),
             Slot(
                 "reconcile.applied_when",
                 "It happened when",
