@@ -32,6 +32,10 @@ class Stop:
     def stands(self) -> bool:
         return bool(self.action and self.action.effect in STANDS)
 
+    @property
+    def came_to_nothing(self) -> bool:
+        return bool(self.action and self.action.state in WITHOUT_EFFECT)
+
     @cached_property
     def why_past_return(self) -> str:
         return pivots.why_past_return(self.action) if self.action and self.stands else ""
@@ -57,7 +61,7 @@ class Stop:
             self.action.effect == Effect.UNKNOWN or (self.action.sent_at and not self.action.is_settled)
         ):
             return "may have been crossed"
-        return "not crossed" if self.action and self.action.state in WITHOUT_EFFECT else "not crossed yet"
+        return "not crossed" if self.came_to_nothing else "not crossed yet"
 
 
 @dataclass(frozen=True)
@@ -77,7 +81,9 @@ class Picture:
 
     @cached_property
     def pivot(self) -> Stop | None:
-        return next((stop for stop in self.stops if stop.is_beyond_return), None)
+        """A step that came to nothing is the point of no return only if no other is, or can still become it."""
+        beyond = [stop for stop in self.stops if stop.is_beyond_return]
+        return min(beyond, key=lambda stop: (not stop.stands, stop.came_to_nothing), default=None)
 
     @property
     def after_pivot(self) -> int:

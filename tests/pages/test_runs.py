@@ -59,6 +59,12 @@ def test_a_step_counts_down_to_its_point_of_no_return_and_then_the_line_is_drawn
     assert f"/actions/{first.pk}/undo/" not in office.dana.get(f"/actions/{first.pk}/").text
 
 
+def test_the_line_is_drawn_at_the_step_that_crossed_it(office, agency):
+    office.decide(office.propose(run="chat"), "reject")
+    picture = agency.page(office.sent(Branch.SUCCESS, tool="ship", run="chat").run).context["picture"]
+    assert (picture.pivot.number, picture.pivot.crossing) == (2, "crossed")
+
+
 @pytest.mark.parametrize(
     ("answer", "label"), [("retry", "Compensated"), ("by_hand", "Compensated"), ("accept", "Effects remain")]
 )
