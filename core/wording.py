@@ -33,4 +33,4 @@ def span(length: timedelta) -> str:
 
 
 def counted(count: float, noun: str) -> str:
-    return f"{count:,g} {noun}{'' if count == 1 else 's'}"
+    return f"{count:,.10g} {noun}{'' if count == 1 else 's'}"

@@ -25,6 +25,8 @@ Usage: lastcall COMMAND [--help]
   agent     Add agents and manage their tokens
   pause     Stop sending for a tool, a service, an agent or everything
   user      Add people and manage their access
+  audit     Check or export the audit trail
+  keys      Rotate the key that protects secrets and the audit trail
 
 Django's commands work too: `lastcall help` lists them."""
 

@@ -1,10 +1,12 @@
 """The folder that holds an installation's key and, in embedded mode, its database."""
 
 import os
-import secrets
+import tempfile
 from pathlib import Path
 
 from filelock import FileLock
+
+from core.keys import material
 
 DEFAULT_ADDRESS = "http://127.0.0.1:8000"
 
@@ -27,16 +29,34 @@ def private_file(path: Path) -> Path:
     return path
 
 
-def key(home: Path) -> str:
-    """The key that signs sessions and encrypts credentials, made on first use."""
+def key_file(home: Path) -> Path:
+    """Where the keys are, one to a line and newest first. The first is made on first use."""
+    path = home / "key"
     with lock(home):
-        path = private_file(home / "key")
-        if not path.read_text().strip():
-            with path.open("w") as file:
-                file.write(secrets.token_urlsafe(48))
-                file.flush()
-                os.fsync(file.fileno())
-        return path.read_text().strip()
+        if not path.exists():
+            _write_keys(path, [material.new()])
+    return path
+
+
+def add_key(home: Path) -> None:
+    """Earlier keys stay, because a backup from before the rotation needs them."""
+    path = key_file(home)
+    with lock(home):
+        _write_keys(path.resolve(), [material.new(), *material.parse(path.read_text())])
+
+
+def _write_keys(path: Path, keys: list[str]) -> None:
+    """Whole or not at all, for the owner alone, and on the disk before anything is encrypted with it."""
+    with tempfile.NamedTemporaryFile("w", dir=path.parent, prefix=".key-", delete=False) as file:
+        file.writelines(f"{key}\n" for key in keys)
+        file.flush()
+        os.fsync(file.fileno())
+    os.replace(file.name, path)
+    folder = os.open(path.parent, os.O_RDONLY)
+    try:
+        os.fsync(folder)
+    finally:
+        os.close(folder)
 
 
 def address(home: Path) -> str:

@@ -10,6 +10,8 @@ import dj_database_url
 import msgspec
 from django.core.exceptions import ImproperlyConfigured
 
+from core.accounts.signin import provider
+from core.keys import material
 from lastcall import home
 
 _package = Path(__file__).resolve().parent
@@ -38,6 +40,9 @@ except msgspec.DecodeError as _error:
     _example = '{"files": ["mcp-server-filesystem", "/srv/files"]}'
     raise ImproperlyConfigured(f"LASTCALL_MCP_COMMANDS must look like {_example}: {_error}") from None
 
+LASTCALL_KEY_FILE = None if os.environ.get("LASTCALL_KEY") else home.key_file(LASTCALL_HOME)
+LASTCALL_KEYS = material.parse(LASTCALL_KEY_FILE.read_text() if LASTCALL_KEY_FILE else os.environ["LASTCALL_KEY"])
+
 _database: dict[str, Any]
 if _database_url := os.environ.get("DATABASE_URL"):
     if not _database_url.startswith(("postgres://", "postgresql://")):
@@ -47,6 +52,7 @@ if _database_url := os.environ.get("DATABASE_URL"):
         "server_side_binding": True,
         "prepare_threshold": 2,
         "connect_timeout": 5,
+        "application_name": material.connection_name(LASTCALL_KEYS[0]),
         # A process frozen inside a transaction must not hold its rows for ever.
         "options": "-c idle_in_transaction_session_timeout=15s",
         **_database.get("OPTIONS", {}),
@@ -69,7 +75,7 @@ DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 RQ_QUEUES = {"lastcall": {"URL": REDIS_URL, "SERIALIZER": "rq.serializers.JSONSerializer"}} if REDIS_URL else {}
 RQ = {"COMMIT_MODE": "auto"}
 
-SECRET_KEY = os.environ.get("LASTCALL_KEY") or home.key(LASTCALL_HOME)
+SECRET_KEY, *SECRET_KEY_FALLBACKS = LASTCALL_KEYS
 DEBUG = False
 ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]", f"[{_url.hostname}]" if ":" in _url.hostname else _url.hostname]
 CSRF_TRUSTED_ORIGINS = [LASTCALL_URL]
@@ -86,6 +92,11 @@ INSTALLED_APPS = [
     "catalog",
     "core.accounts",
     "core.audit",
+    "core.keys",
+    "allauth",
+    "allauth.account",
+    "allauth.mfa",
+    "allauth.socialaccount",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.messages",
@@ -103,6 +114,7 @@ MIDDLEWARE = [
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "allauth.account.middleware.AccountMiddleware",
     "lastcall.middleware.SignInRequired",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
@@ -137,6 +149,15 @@ AUTH_PASSWORD_VALIDATORS = [
 ]
 LOGIN_URL = LOGOUT_REDIRECT_URL = "sign-in"
 LOGIN_REDIRECT_URL = "home"
+LASTCALL_OIDC = provider.read(os.environ)
+CACHES = {"default": {"BACKEND": "core.accounts.signin.cache.SharedCache"}}
+ACCOUNT_ADAPTER = "core.accounts.signin.sessions.Adapter"
+ACCOUNT_EMAIL_VERIFICATION = "none"  # only an admin sets an address
+ACCOUNT_RATE_LIMITS = {"login_failed": "20/m/ip,5/5m/key"}
+MFA_ADAPTER = "core.accounts.signin.totp.Adapter"
+MFA_TOTP_ISSUER = "Lastcall"
+MFA_TOTP_TOLERANCE = 1  # a code that was read just before it changed still counts
+SOCIALACCOUNT_ADAPTER = "core.accounts.signin.sso.Adapter"
 
 TIME_ZONE = "UTC"
 USE_I18N = False

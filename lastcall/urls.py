@@ -6,7 +6,8 @@ from lastcall.pages import home, navigation, problems
 urlpatterns = [
     path("", home.home, name="home"),
     path("counts/", navigation.counts, name="counts"),
-    path("", include("core.accounts.urls")),
+    path("", include("core.accounts.pages.urls")),
+    path("audit/", include("core.audit.urls")),
     path("", include("approvals.pages.urls")),
     path("", include("approvals.oversight.urls")),
     path("standing/", include("approvals.standing.urls")),

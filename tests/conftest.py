@@ -16,9 +16,11 @@ import tempfile
 import django
 import pytest
 from django.conf import settings
+from django.db import connection
 
 from tests.harness import MODES, Destination, MissingBinary, Postgres, Scene, Stack
 from tests.harness.environment import is_ambient
+from tests.harness.trail import unguarded
 
 STACK_ENV = {"LASTCALL_SECRET_TEST": "secret-from-the-environment"}
 IN_PROCESS_POSTGRES = pytest.StashKey[Postgres | MissingBinary]()
@@ -84,6 +86,15 @@ def django_db_modify_db_settings(pytestconfig):
         if isinstance(postgres, MissingBinary):
             raise postgres
         postgres.start()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def flushable_audit_trail():
+    """Django empties the tables after a test that commits, which the audit trail's triggers would refuse."""
+    operations = type(connection.ops)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(operations, "execute_sql_flush", unguarded()(operations.execute_sql_flush))
+        yield
 
 
 def pytest_collection_modifyitems(config, items):

@@ -11,7 +11,7 @@ from core.accounts import people
 from core.accounts.models import Actor, Link, User
 from core.accounts.tokens import hashed
 from core.audit.trail import record
-from core.errors import NotFound
+from core.errors import Conflict, NotFound
 from core.writes import writing
 
 LIFETIME = timedelta(days=3)
@@ -19,6 +19,8 @@ LIFETIME = timedelta(days=3)
 
 def make(purpose: Link.Purpose, user: User | None = None, *, by: Actor) -> str:
     """The address of a new link, which replaces any earlier one for the same person and purpose."""
+    if user and not user.is_active:
+        raise Conflict(f"{user.name} has been deactivated.")
     secret = secrets.token_urlsafe(32)
     with writing():
         Link.objects.filter(purpose=purpose, user=user).delete()

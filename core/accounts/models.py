@@ -105,3 +105,11 @@ class Link(models.Model):
     purpose = models.CharField(max_length=20, choices=Purpose)
     user = models.ForeignKey(User, models.CASCADE, null=True, related_name="links")
     expires_at = models.DateTimeField()
+
+
+class Memo(models.Model):
+    """Something that sign-in must remember for a few minutes: recent failures, or a code that has been used."""
+
+    key = Code(primary_key=True)
+    value = models.JSONField()
+    expires_at = models.DateTimeField(db_index=True)

@@ -20,7 +20,7 @@ class Subcommands(BaseCommand):
         raise NotImplementedError
 
     def verb(self, method: Callable[..., None]) -> ArgumentParser:
-        name = method.__name__.removesuffix("_")  # as in import_, whose verb is a keyword
+        name = method.__name__.removesuffix("_").replace("_", "-")  # as in import_, whose verb is a keyword
         parser = self._verbs.add_parser(name, help=method.__doc__, description=method.__doc__)
         parser.set_defaults(verb=method)
         return parser

@@ -31,6 +31,8 @@ SECTIONS = [
     Section("Standing", "standing", "check"),
     Section("Overview", "overview", "chart"),
     Section("Catalog", "tools", "catalog"),
+    Section("People", "people", "person", role=Role.ADMIN),
+    Section("Audit", "audit", "eye", role=Role.ADMIN),
 ]
 
 

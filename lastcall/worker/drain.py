@@ -13,7 +13,9 @@ from django.utils import timezone
 
 from approvals.execution.calls import Call, record_replies
 from catalog.connectors.dialing import Connectors
+from core.audit import sealing
 from core.due import POLL
+from core.keys.ring import MissingKey
 from lastcall.batching import Batcher
 from lastcall.worker import claims
 
@@ -60,6 +62,7 @@ class Drain:
                     last_busy = time.monotonic()
             if self._in_flight:
                 await asyncio.wait(self._in_flight)
+            await self._seal()
         finally:
             await connectors.close()
 
@@ -77,6 +80,13 @@ class Drain:
             self._swept = time.monotonic()
             with _surviving():
                 await self._database.call(claims.expire_held_back)
+            await self._seal()
+
+    async def _seal(self) -> None:
+        with _surviving():
+            if await self._database.call(sealing.seal_some):
+                self._swept = -math.inf
+                self.wake()
 
     async def _make(self, call: Call, connectors: Connectors) -> None:
         reply = await call.make(connectors)
@@ -104,5 +114,7 @@ def _surviving() -> Iterator[None]:
         yield
     except (OperationalError, InterfaceError) as outage:
         log.warning("The database can't be reached: %s", outage)
+    except MissingKey as missing:
+        log.error("The audit trail can't be sealed. %s", missing)
     except Exception:
         log.exception("Claiming work failed.")

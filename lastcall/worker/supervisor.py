@@ -10,6 +10,7 @@ from django.db import Error as DatabaseError
 from django.db import connection
 from django.utils import timezone
 
+from core.audit import sealing
 from core.due import POLL
 from lastcall import relay
 from lastcall.worker import claims, jobs
@@ -51,7 +52,7 @@ def _start() -> subprocess.Popen[bytes]:
 
 def _work_is_due() -> bool:
     try:
-        return any(at <= timezone.now() + POLL for at in claims.next_due().values())
+        return any(at and at <= timezone.now() + POLL for at in [*claims.next_due().values(), sealing.due_at()])
     except DatabaseError as outage:
         log.warning("The database can't be reached: %s", outage)
         connection.close()

@@ -48,10 +48,10 @@ def test_a_link_is_ended_by(user, end):
         links.find(secret)
 
 
-def test_the_first_admins_link_is_dead_once_there_has_been_an_admin():
+def test_the_first_admins_link_is_dead_once_there_is_an_admin():
     secret = make()
 
-    people.deactivate(people.add("root", roles=["admin"], by=OPERATOR), by=OPERATOR)
+    people.add("root", roles=["admin"], by=OPERATOR)
 
     with pytest.raises(NotFound):
         links.find(secret)

@@ -42,6 +42,14 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Memo",
+            fields=[
+                ("key", core.fields.Code(primary_key=True, serialize=False)),
+                ("value", models.JSONField()),
+                ("expires_at", models.DateTimeField(db_index=True)),
+            ],
+        ),
+        migrations.CreateModel(
             name="Link",
             fields=[
                 ("hash", core.fields.Code(primary_key=True, serialize=False)),

@@ -11,6 +11,27 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
+            name="Horizon",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("final", models.BigIntegerField(default=0)),
+                ("candidate", models.BigIntegerField(default=0)),
+                ("writers", core.fields.ExactJSON(default=list)),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Seal",
+            fields=[
+                ("number", models.BigIntegerField(primary_key=True, serialize=False)),
+                ("at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("after", models.BigIntegerField()),
+                ("through", models.BigIntegerField()),
+                ("tags", models.BinaryField()),
+                ("key_id", core.fields.Code()),
+                ("mac", core.fields.Code()),
+            ],
+        ),
+        migrations.CreateModel(
             name="Event",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),

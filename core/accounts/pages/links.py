@@ -3,15 +3,14 @@
 from typing import Any
 
 from django import forms
-from django.conf import settings
-from django.contrib.auth import login
 from django.contrib.auth.decorators import login_not_required
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect, render
+from django.shortcuts import render
 
 from core.accounts import links, people
-from core.accounts.forms import FirstAdminForm, PasswordForm
 from core.accounts.models import OPERATOR, Link, Role, User
+from core.accounts.pages.forms import FirstAdminForm, PasswordForm, posted
+from core.accounts.signin import sessions
 from core.audit.trail import record
 from core.errors import Conflict, Invalid
 from core.writes import writing
@@ -26,15 +25,14 @@ FORMS: dict[str, type[forms.Form]] = {
 @login_not_required
 def link(request: HttpRequest, secret: str) -> HttpResponse:
     found = links.find(secret)
-    form = FORMS[found.purpose](request.POST if request.method == "POST" else None)
+    form = FORMS[found.purpose](posted(request))
     if form.is_valid():
         try:
             user = _spend(found, form.cleaned_data)
         except (Conflict, Invalid) as refusal:  # the name can't be had, and the link is still unspent
-            form.add_error("username", refusal.message)
+            form.add_error("username" if "username" in form.fields else None, refusal.message)
         else:
-            login(request, user)
-            return redirect(settings.LOGIN_REDIRECT_URL)
+            return sessions.begin(request, user, method="link")
     return render(request, "accounts/link.html", {"link": found, "form": form})
 
 

@@ -1,0 +1,53 @@
+"""Choosing events, for the page and the command alike."""
+
+from datetime import UTC, datetime, time
+from typing import Any
+
+from django import forms
+from django.db.models import Q, QuerySet
+
+from core.accounts.models import Agent, User
+from core.audit.models import Event
+from core.errors import Invalid
+
+
+def _text(label: str) -> forms.CharField:
+    return forms.CharField(required=False, widget=forms.TextInput({"aria-label": label, "placeholder": label}))
+
+
+def _day() -> forms.DateField:
+    return forms.DateField(
+        required=False,
+        input_formats=["%Y-%m-%d"],
+        widget=forms.DateInput({"type": "date"}),
+        error_messages={"invalid": "Write a day as 2030-01-31."},
+    )
+
+
+class Filters(forms.Form):
+    actor = _text("Who")
+    kind = _text("What, such as user.")
+    subject = _text("About: a name or an id")
+    since = _day()
+    until = _day()
+
+    def __init__(self, given: Any) -> None:
+        super().__init__(given, auto_id=False)
+        if not self.is_valid():
+            name = min(self.errors)
+            raise Invalid(f"The filter {name} can't be used. {self.errors[name][0]}")
+
+    def events(self) -> QuerySet[Event]:
+        given, events = self.cleaned_data, Event.objects.all()
+        if actor := given["actor"]:
+            events = events.filter(Q(actor=actor) | Q(actor_name__iexact=actor))
+        if kind := given["kind"]:
+            events = events.filter(kind__startswith=kind.lower())
+        if subject := given["subject"]:
+            named = [*User.objects.filter(username__iexact=subject), *Agent.objects.filter(name=subject)]
+            events = events.filter(subject__in=[subject, *(holder.ref for holder in named)])  # type: ignore[attr-defined]
+        if since := given["since"]:
+            events = events.filter(at__gte=datetime.combine(since, time.min, UTC))
+        if until := given["until"]:
+            events = events.filter(at__lte=datetime.combine(until, time.max, UTC))
+        return events

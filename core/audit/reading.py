@@ -1,0 +1,26 @@
+"""Reading many events, as plain tuples and a page at a time, so that memory stays flat and no transaction is held."""
+
+from collections.abc import Iterator
+from datetime import datetime
+
+from django.db.models import Max, QuerySet, TextField
+from django.db.models.functions import Cast
+
+from core.audit.models import Event
+
+COLUMNS = ("id", "at", "actor", "actor_name", "kind", "subject", "data")
+PAGE = 2000
+
+Row = tuple[int, datetime, str, str, str, str, str]  # `data` is the JSON text as it is stored
+
+
+def newest_id() -> int:
+    return int(Event.objects.aggregate(id=Max("pk"))["id"] or 0)
+
+
+def pages(events: QuerySet[Event], *, through: int) -> Iterator[list[Row]]:
+    rows = events.filter(pk__lte=through).order_by("pk").values_list(*COLUMNS[:-1], Cast("data", TextField()))
+    page = list(rows[:PAGE])
+    while page:
+        yield page
+        page = list(rows.filter(pk__gt=page[-1][0])[:PAGE]) if len(page) == PAGE else []
