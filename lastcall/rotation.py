@@ -11,6 +11,7 @@ from cryptography.fernet import InvalidToken
 from django.db import connection
 from django.db.models import Model
 
+from approvals.models import Channel
 from catalog.models import Service
 from core import encryption
 from core.accounts.models import Actor
@@ -25,6 +26,7 @@ from core.writes import writing
 # Every JSON column that holds encrypted values, and under which names. None means all.
 PLACES: list[tuple[type[Model], str, set[str] | None]] = [
     (Service, "secrets", None),
+    (Channel, "secrets", None),
     (Authenticator, "data", {"secret", "seed"}),
 ]
 

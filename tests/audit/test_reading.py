@@ -1,0 +1,109 @@
+"""The exports, and the admin's page."""
+
+import csv
+import io
+import json
+import re
+from datetime import UTC, datetime
+
+import pytest
+from asgiref.sync import async_to_sync
+from django.core.management import CommandError, call_command
+
+from core.accounts import people
+from core.accounts.models import OPERATOR
+from core.audit import reading, sealing
+from core.audit.models import Event
+
+pytestmark = pytest.mark.django_db
+AWKWARD = ["=1+1", "+1", "-1", "@SUM(A1)", "\t=1", "\r=1", " =1", "007", "1e5", "'quoted", "\N{FULLWIDTH EQUALS SIGN}1"]
+
+
+def add(name="dana", kind="action.voted", subject="act_1", day=1, **data):
+    at = datetime(2020, 1, day, 23, 59, 59, 5, UTC)
+    return Event.objects.create(at=at, actor="user:0", actor_name=name, kind=kind, subject=subject, data=data).pk
+
+
+def export(*options):
+    printed = io.StringIO(newline="")
+    call_command("audit", "export", *options, stdout=printed)
+    return printed.getvalue()
+
+
+@pytest.fixture
+def admin(client):
+    client.force_login(people.add("ada", roles=["admin"], by=OPERATOR))
+    return client
+
+
+def test_json_lines_hold_each_event_exactly():
+    pk = add('Zoë\n"=1"', big=2**70)
+    assert [json.loads(line) for line in export().splitlines()] == [
+        {"id": pk, "at": "2020-01-01T23:59:59.000005Z", "actor": "user:0", "actor_name": 'Zoë\n"=1"'}
+        | {"kind": "action.voted", "subject": "act_1", "data": {"big": 2**70}}
+    ]
+
+
+def test_in_csv_text_stays_text():
+    for name in [*AWKWARD, 'Zoë, "Z"\nSmith']:
+        add(name, note="=1")
+    text = export("--format", "csv")
+    rows = list(csv.DictReader(io.StringIO(text.encode().decode("utf-8-sig"), newline="")))
+    assert [row["actor_name"] for row in rows] == [*(f"'{name}" for name in AWKWARD), 'Zoë, "Z"\nSmith']
+    assert (rows[0]["id"].isdecimal(), json.loads(rows[0]["data"])) == (True, {"note": "=1"})
+
+
+def test_filters_narrow_an_export_and_a_bad_one_is_named():
+    lee = people.add("lee", roles=["reviewer"], by=OPERATOR)
+    one, two, three = add(), add("sam", day=2), add(kind="user.changed", subject=lee.ref, day=3)
+
+    def ids(line):
+        return [json.loads(event)["id"] for event in export("--until=2020-02-01", *line.split()).splitlines()]
+
+    assert [ids("--actor Dana"), ids("--kind action."), ids("--subject lee")] == [[one, three], [one, two], [three]]
+    assert [ids("--since 2020-01-02 --until 2020-01-02"), ids("--kind %")] == [[two], []]
+    with pytest.raises(CommandError, match="since can't be used"):
+        ids("--since 1/2/2020")
+
+
+def test_a_download_is_sent_a_page_at_a_time_and_is_itself_recorded(admin, monkeypatch):
+    monkeypatch.setattr(reading, "PAGE", 2)
+    ids = [add() for _ in range(5)]
+    response = admin.get("/audit/export/?kind=action")
+
+    async def pieces():
+        return [[json.loads(line)["id"] for line in piece.splitlines()] async for piece in response.streaming_content]
+
+    assert async_to_sync(pieces)() == [[], ids[:2], ids[2:4], ids[4:]]
+    assert Event.objects.get(kind="audit.exported").actor_name == "ada"
+
+
+def test_the_page_walks_back_through_everything_with_a_fixed_number_of_queries(admin, django_assert_max_num_queries):
+    ids = [add("<b>dana", subject=f"user:{number}") for number in range(70)]
+    sealing.seal_all()
+    with django_assert_max_num_queries(15):
+        first = admin.get("/audit/?kind=action").text
+    second = admin.get("/audit/" + re.search(r'rel="next" href="(.*?)"', first)[1].replace("&amp;", "&")).text
+
+    assert re.findall(r"<span>#(\d+)", first + second) == [str(pk) for pk in reversed(ids)]
+    assert ("<b>" in first, sealing.newest().head in first, "Sealing is behind" in first) == (False, True, False)
+
+
+def test_the_page_says_when_sealing_is_behind(admin):
+    sealing.seal_all()
+    add()
+    assert "Sealing is behind" in admin.get("/audit/").text
+
+
+@pytest.mark.parametrize(
+    ("query", "status"),
+    [
+        ("?actor=%00", 422),
+        ("?before=x", 422),
+        (f"?before={10**30}", 200),
+        ("?until=9999-12-31", 200),
+        ("export/?format=x", 422),
+    ],
+)
+def test_an_odd_address_is_never_a_crash(admin, query, status):
+    assert admin.get(f"/audit/{query}").status_code == status
