@@ -16,6 +16,7 @@ from tests.harness import Stack
 from tests.harness.ports import free_port
 from tests.people.visitors import CHOSEN, code, events, is_signed_in, turn_on_totp
 
+pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning:authlib")
 CLAIMS = {
     "dana": {"email": "Dana@Example.com", "email_verified": True},
     "unverified": {"email": "dana@example.com", "email_verified": False},
