@@ -6,7 +6,9 @@ from django.db.models import Count, Q
 from django.utils import timezone
 
 from approvals import turns
+from approvals.masking import Masking
 from approvals.models import Action, Run, Task, Verdict
+from approvals.notices import outbox
 from core import writes
 from core.accounts.models import WORKER, Actor, User
 from core.audit.trail import record
@@ -20,11 +22,12 @@ def open_task(kind: Task.Kind, why: str, *, action: Action | None = None, run: R
     if Task.objects.filter(kind=kind, action=action, run=run_id, closed_at=None).exists():
         return
     allowed = action.spec.reconcile.deadline if action and action.version_id else DEADLINE
+    why = Masking(action).text(why) if action else why
     task = Task(
         kind=kind, why=why, action=action, run_id=run_id, owner=_owner(action), deadline=timezone.now() + allowed
     )
     record("task.opened", task.pk, actor=WORKER, kind=kind, about=action.pk if action else run_id)
-    writes.insert(task)
+    outbox.task_opened(writes.insert(task))
     if action and action.run and not run:
         turns.stir(action.run)
 

@@ -6,6 +6,7 @@ from django.utils import timezone
 
 from approvals import locks
 from approvals.models import Action, Run, Task
+from approvals.notices import outbox
 from approvals.states import UNSETTLED, State, Wait
 from catalog.spec.services import Kind
 from core import due, writes
@@ -73,4 +74,5 @@ def give(run: Run, position: int | None) -> None:
         for action in locks.actions_of(run, position=position, state=State.READY, waiting_for=Wait.TURN):
             place = place_in_line(action)
             due.schedule(action, place.pop("due_at"), **place)
+            outbox.after_wait(action, Wait.TURN)
             writes.wakeup().changed |= {action.pk, run.pk}

@@ -6,6 +6,7 @@ from typing import Any
 
 import jsonschema_rs
 
+from catalog.masking import MASK, Marks
 from core import exactjson
 from core.wording import sentence, shortened
 
@@ -21,12 +22,14 @@ class Problem:
 class Schema:
     def __init__(self, document: dict[str, Any]) -> None:
         self.document = document
+        self.marks = Marks(document)
+        mask = MASK if self.marks else None  # a message quotes its value, which may be or hold a secret
         try:
             try:
-                self._validator = _validator(document, jsonschema_rs.RegexOptions())
+                self._validator = _validator(document, jsonschema_rs.RegexOptions(), mask)
             except jsonschema_rs.ValidationError:
                 # A look-around needs the backtracking engine; other patterns keep to linear time.
-                self._validator = _validator(document, jsonschema_rs.FancyRegexOptions(backtrack_limit=100_000))
+                self._validator = _validator(document, jsonschema_rs.FancyRegexOptions(backtrack_limit=100_000), mask)
         except jsonschema_rs.ValidationError as error:
             place = exactjson.field_name(error.instance_path) or "its top"
             raise ValueError(f"The schema is wrong at {place}: {shortened(error.message)}") from None
@@ -53,8 +56,8 @@ class Schema:
         return [_problem(error, name) for error in islice(errors, MAX_PROBLEMS)]
 
 
-def _validator(document: dict[str, Any], patterns: Any) -> Any:
-    return jsonschema_rs.validator_for(document, offline=True, pattern_options=patterns)
+def _validator(document: dict[str, Any], patterns: Any, mask: str | None) -> Any:
+    return jsonschema_rs.validator_for(document, offline=True, pattern_options=patterns, mask=mask)
 
 
 def _problem(error: jsonschema_rs.ValidationError, name: str) -> Problem:

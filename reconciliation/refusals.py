@@ -4,6 +4,7 @@ import json
 import re
 from typing import Any
 
+from approvals.masking import Masking
 from approvals.models import Action
 from approvals.states import Branch
 from core import exactjson
@@ -20,7 +21,7 @@ def suggested(action: Action) -> str | None:
     attempt = action.attempts.order_by("number").last()
     if attempt is None or attempt.branch != Branch.IN_DOUBT:
         return None
-    return rule_for(attempt.status, attempt.reply)
+    return rule_for(attempt.status, Masking(action).reply(attempt.reply))
 
 
 def rule_for(status: int | None, text: str) -> str | None:

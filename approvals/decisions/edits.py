@@ -7,6 +7,7 @@ from approvals.decisions import votes
 from approvals.intake import binding, twins
 from approvals.intake.checks import TWIN, Ruling, check
 from approvals.models import Action
+from approvals.notices import outbox
 from catalog.expressions import ExpressionError
 from core import exactjson, writes
 from core.accounts.models import User
@@ -45,6 +46,7 @@ def edit(action: Action, arguments: dict[str, Any], *, by: User) -> bool:
     has_new_twin = edited.twin_key != action.twin_key and votes.requirement(TWIN) in ruling.requirements
     writes.update(action, twin_key=edited.twin_key)
     record("action.edited", action.pk, actor=by, digest=action.digest)
+    outbox.asked(action)
     return has_new_twin
 
 

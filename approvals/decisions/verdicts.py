@@ -1,12 +1,13 @@
 """A reviewer's yes or no."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from approvals import access, locks
 from approvals.decisions import edits, votes
 from approvals.decisions.withdrawals import expire
+from approvals.masking import Masking
 from approvals.models import Action, Decision, Verdict
 from approvals.moves import error, move
 from approvals.states import UNSENT, State, Wait
@@ -37,6 +38,8 @@ def decide(requests: Sequence[tuple[Actor, Vote]]) -> list[Action | Refusal]:
         def cast(request: tuple[Actor, Vote]) -> Action:
             user, vote = access.reviewer(request[0]), request[1]
             action = access.seen_by(user, actions.get(vote.action_id))
+            if vote.arguments is not None:
+                vote = replace(vote, arguments=Masking(action).restored(vote.arguments))
             if not _is_repeated(action, vote, user, approvers[action.pk]):
                 _ensure_open(action, vote)
                 if vote.verdict == Verdict.APPROVE:

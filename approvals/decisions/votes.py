@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable
+from operator import itemgetter
 from typing import Any, TypedDict
 
 from django.db.models import Q, QuerySet
@@ -10,11 +11,14 @@ from django.utils import timezone
 from approvals import turns
 from approvals.models import Action, Decision, Verdict
 from approvals.moves import keep_waiting, move
+from approvals.notices import outbox
 from approvals.states import State, Wait
 from core import writes
 from core.accounts.models import WORKER, Actor, User
 from core.audit.trail import record
 from core.prepared import prepared
+
+STANDS_IN = 0  # the quorum of the group that a request was escalated to: it may approve, and never has to
 
 
 class Requirement(TypedDict):
@@ -28,14 +32,32 @@ def requirement(why: str, reviewers: str | None = None, quorum: int = 1) -> Requ
 
 
 def combined(*lists: Iterable[Requirement]) -> list[Requirement]:
-    return list({tuple(needed.values()): needed for requirements in lists for needed in requirements}.values())
+    """For asking afresh, which ends an escalation: those who are now wanted have yet to be given their time."""
+    listed = [needed for requirements in lists for needed in requirements if needed["quorum"] != STANDS_IN]
+    return list({tuple(needed.values()): needed for needed in listed}.values())
 
 
-def unmet(requirements: Iterable[Requirement], approvers: Collection[User]) -> list[Requirement]:
+def unmet(requirements: Collection[Requirement], approvers: Collection[User]) -> list[Requirement]:
     def count(group: str | None) -> int:
         return sum(group is None or group in user.groups for user in approvers)
 
-    return [needed for needed in requirements if count(needed["reviewers"]) < needed["quorum"]]
+    short = [needed for needed in requirements if count(needed["reviewers"]) < needed["quorum"]]
+    if short and _has_enough_stand_ins(requirements, approvers):
+        return [needed for needed in short if needed["reviewers"] is None]
+    return short
+
+
+def _has_enough_stand_ins(requirements: Collection[Requirement], approvers: Collection[User]) -> bool:
+    """After an escalation, a member of its group fills one empty seat. So it takes as many people as before."""
+    escalated_to = {needed["reviewers"] for needed in requirements if needed["quorum"] == STANDS_IN}
+    others = [user for user in approvers if escalated_to.isdisjoint(user.groups)]
+    seats = {
+        group: needed["quorum"]
+        for needed in sorted(requirements, key=itemgetter("quorum"))
+        if (group := needed["reviewers"])
+    }
+    empty = sum(max(0, quorum - sum(group in user.groups for user in others)) for group, quorum in seats.items())
+    return empty <= len(approvers) - len(others)
 
 
 def groups_lacking(user: User, requirements: Collection[Requirement]) -> list[str]:
@@ -82,7 +104,10 @@ def ask(action: Action, needed: Iterable[Requirement], *, actor: Actor = WORKER,
     """Put an unsent action before reviewers, requiring all that it did before and more."""
     changes |= {"requirements": combined(action.requirements, needed), "checked_at": None, "not_before": None}
     if action.state == State.PENDING:
+        was_asked = action.waiting_for == Wait.REVIEWER
         keep_waiting(action, waiting_for=Wait.REVIEWER, due_at=action.waits_until, **changes)
+        if was_asked:
+            outbox.asked(action)
         record("action.asked_again", action.pk, actor=actor, digest=action.digest)
     else:
         move(action, State.PENDING, actor=actor, waiting_for=Wait.REVIEWER, due_at=action.waits_until, **changes)

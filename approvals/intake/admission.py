@@ -10,6 +10,7 @@ from approvals import turns
 from approvals.decisions import votes
 from approvals.intake import binding, twins
 from approvals.intake.checks import Ruling, asks_for_more, check, plain_summary
+from approvals.masking import masked
 from approvals.models import Action, Run
 from approvals.moves import error, keep_waiting, move
 from approvals.standing.covering import Book
@@ -52,7 +53,7 @@ def rule_on(drafts: Sequence[Action]) -> list[Ruling]:
     register, rulings = twins.Register(drafts), []
     for action in drafts:
         if action.version_id is None:
-            rulings.append(Ruling(plain_summary(action.tool, action.arguments), why_unavailable(action)))
+            rulings.append(Ruling(plain_summary(action.tool, masked(action).arguments), why_unavailable(action)))
             continue
         rulings.append(ruling := check(action, action.spec, has_twin=register.has_twin(action)))
         if not ruling.denial:

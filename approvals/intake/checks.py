@@ -5,10 +5,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from approvals.decisions.votes import Requirement, requirement
+from approvals.masking import Masking
 from approvals.models import Action
 from approvals.moves import error
 from catalog.connectors import requests
 from catalog.expressions import Expression, ExpressionError, Scope
+from catalog.masking import MASK
 from catalog.schemas import Problem
 from catalog.spec.tools import Risk, ToolSpec, Undo
 from core import exactjson
@@ -38,10 +40,12 @@ def check(action: Action, tool: ToolSpec, *, has_twin: bool = False, known: Set[
     """If some arguments are still to come, `known` names the others, and only clauses about those are checked."""
     scope = action.scope()
     awaits_before = tool.before is not None and action.before is None
-    summary = summarise(tool, action.arguments, scope)
+    masking = Masking(action)
+    shown = masking.action()
+    summary = summarise(tool, shown.arguments, shown.scope() if masking else scope)
     if problems := _broken_clauses(action, tool, scope, awaits_before, known):
-        message = " ".join(problem.message for problem in problems)
-        listed = [{"field": problem.field, "message": problem.message} for problem in problems]
+        listed = [{"field": problem.field, "message": masking.text(problem.message)} for problem in problems]
+        message = " ".join(problem["message"] for problem in listed)
         return Ruling(summary, error("broken_contract", message, field=problems[0].field, problems=listed))
     if awaits_before:
         return Ruling(summary, requirements=[requirement(TWIN)] if has_twin else [], awaits_before=True)
@@ -93,7 +97,12 @@ def summarise(tool: ToolSpec, arguments: dict[str, Any], scope: Scope) -> str:
 def plain_summary(tool: str, arguments: dict[str, Any]) -> str:
     words = tool.replace("_", " ")
     first = next(
-        (value for value in arguments.values() if type(value) in (str, int) and 0 < len(str(value)) < 60), None
+        (
+            value
+            for value in arguments.values()
+            if type(value) in (str, int) and 0 < len(str(value)) < 60 and value != MASK
+        ),
+        None,
     )
     return exactjson.storable(words[:1].upper() + words[1:] + ("" if first is None else f": {first}"))
 

@@ -4,6 +4,7 @@ from django.http import HttpRequest, HttpResponse
 from django.utils.html import format_html_join
 
 from approvals import access
+from approvals.masking import masked
 from approvals.models import Action
 from core import exactjson
 from core.accounts import names
@@ -21,7 +22,7 @@ def samples(request: HttpRequest, name: str) -> HttpResponse:
     options = [
         (text, f"{shortened(action.summary, 70)} ({action.state}, {moment(action.created_at)})")
         for action in recent
-        if len(text := _sample(action)) <= LARGEST
+        if len(text := _sample(masked(action))) <= LARGEST
     ]
     return HttpResponse(format_html_join("\n", '<option value="{}">{}</option>', options))
 

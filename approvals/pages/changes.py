@@ -1,11 +1,13 @@
 """What an edit changes, field by field."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from catalog.forms.schemas import label_for
 from core import exactjson
+
+Members = dict[str, Any]
 
 MOST_CHANGES = 200  # as many as a form has fields
 
@@ -23,16 +25,17 @@ class Changes:
     more: int
 
 
-def between(old: dict[str, Any], new: dict[str, Any]) -> Changes:
-    found = list(_walk(old, new, ()))
+def between(old: Members, new: Members, mask: Callable[[Members], Members]) -> Changes:
+    """A secret that changes is listed too, as a mask on either side."""
+    found = list(_walk((old, new), (mask(old), mask(new)), ()))
     return Changes(found[:MOST_CHANGES], len(found[MOST_CHANGES:]))
 
 
-def _walk(old: dict[str, Any], new: dict[str, Any], labels: tuple[str, ...]) -> Iterator[Change]:
-    for name in old | new:
-        was, now = ([side[name]] if name in side else [] for side in (old, new))
+def _walk(real: Sequence[Members], shown: Sequence[Members], labels: tuple[str, ...]) -> Iterator[Change]:
+    for name in real[0] | real[1]:
+        was, now, *masked = ([side[name]] if name in side else [] for side in (*real, *shown))
         place = (*labels, label_for(name))
-        if isinstance(old.get(name), dict) and isinstance(new.get(name), dict):
-            yield from _walk(old[name], new[name], place)
+        if all(isinstance(side.get(name), dict) for side in shown):
+            yield from _walk([side[name] for side in real], [side[name] for side in shown], place)
         elif exactjson.dumps(was) != exactjson.dumps(now):  # as text, since Python takes 1, 1.0 and true for equal
-            yield Change(" / ".join(place), was, now)
+            yield Change(" / ".join(place), *masked)

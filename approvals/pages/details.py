@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 from typing import Any
+from urllib.parse import quote
 
 from django.db.models import Count, OuterRef, Subquery
 from django.urls import reverse
@@ -14,10 +15,12 @@ from approvals import access
 from approvals.decisions import votes
 from approvals.execution import compensating
 from approvals.intake import twins
+from approvals.masking import Masking
 from approvals.models import Action, Lane, Task
 from approvals.pages import changes, lists, timeline
 from approvals.states import WITHOUT_EFFECT, Effect, State, Wait
 from catalog.connectors import requests
+from catalog.masking import MASK
 from catalog.models import spec_of
 from catalog.spec.tools import ToolSpec, Undo
 from core.accounts.models import User
@@ -54,7 +57,7 @@ def request_of(action: Action) -> str:
         call = requests.build(action.spec, action.arguments, action.scope(), action.key)
     except Invalid:
         return ""
-    return requests.shown(call, action.spec, action.service.spec, action.address)
+    return requests.shown(call, action.spec, action.service.spec, action.address).replace(quote(MASK), MASK)
 
 
 @dataclass(frozen=True)
@@ -67,6 +70,10 @@ class Some:
 class Detail:
     action: Action
     user: User
+
+    def __post_init__(self) -> None:
+        self.unmasked, self.masking = self.action, Masking(self.action)
+        self.action = self.masking.action()
 
     @property
     def tool(self) -> ToolSpec | None:
@@ -136,8 +143,8 @@ class Detail:
 
     @cached_property
     def edits(self) -> changes.Changes | None:
-        proposed = self.action.proposed_arguments
-        return None if proposed is None else changes.between(proposed, self.action.arguments)
+        proposed = self.unmasked.proposed_arguments
+        return None if proposed is None else changes.between(proposed, self.unmasked.arguments, self.masking.arguments)
 
     @cached_property
     def request(self) -> str:
@@ -178,4 +185,4 @@ class Detail:
 
     @cached_property
     def timeline(self) -> list[timeline.Moment]:
-        return timeline.of(self.action, self.tasks)
+        return timeline.of(self.action, self.tasks, self.masking)

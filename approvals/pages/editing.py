@@ -8,11 +8,11 @@ from django.urls import reverse
 
 from approvals import access
 from approvals.decisions import edits, verdicts, votes
+from approvals.intake import binding
 from approvals.models import Verdict
 from approvals.pages import changes, deciding, details, inbox
 from approvals.pages.details import Detail
 from catalog.forms.values import SchemaForm
-from core import exactjson
 from core.accounts.roles import visitor
 from core.errors import Conflict, Invalid, Refusal, granted
 
@@ -20,7 +20,7 @@ from core.errors import Conflict, Invalid, Refusal, granted
 def edit(request: HttpRequest, action_id: str, from_inbox: bool = False) -> HttpResponse:
     user = visitor(request)
     detail = details.of(user, action_id)
-    action = detail.action
+    action = detail.unmasked
     access.approver(user, action)
     back = inbox.address(request, action_id) if from_inbox else reverse("action", args=[action_id])
     is_post = request.method == "POST"
@@ -49,7 +49,7 @@ def edit(request: HttpRequest, action_id: str, from_inbox: bool = False) -> Http
 
 
 def _review(detail: Detail, form: SchemaForm) -> dict[str, Any] | None:
-    action = detail.action
+    action = detail.unmasked
     if not isinstance(form.value, dict):
         form.add_error(None, "The arguments must be a JSON object, such as {}.")
         return None
@@ -68,8 +68,8 @@ def _review(detail: Detail, form: SchemaForm) -> dict[str, Any] | None:
     return {
         "detail": afterwards,
         "summary": ruling.summary,
-        "changes": changes.between(action.arguments, form.value),
-        "fingerprint": exactjson.fingerprint(form.value),
+        "changes": changes.between(action.arguments, form.value, detail.masking.arguments),
+        "fingerprint": binding.digest(action, arguments=form.value),  # keyed, since it covers secrets
         "added": [needed for needed in ruling.requirements if needed not in action.requirements],
     }
 

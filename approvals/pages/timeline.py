@@ -1,11 +1,12 @@
 """An action's story in order, from its audit events, decisions, attempts, lookups and tasks."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from django.db.models import Q
 
+from approvals.masking import Masking
 from approvals.models import Action, Attempt, Decision, Lookup, Task, Verdict
 from approvals.states import Branch
 from core.audit.models import Event
@@ -16,6 +17,7 @@ EVENTS = {
     "action.pending": ("Put before reviewers again", "person", "warn"),
     "action.asked_again": ("Put before reviewers again", "person", "warn"),
     "action.edited": ("{who} edited the arguments", "edit", "plain"),
+    "action.escalated": ("Escalated to {to}, whose members may now decide too", "person", "warn"),
     "action.ready": ("Cleared to be sent", "send", "plain"),
     "action.accepted": ("The destination accepted it, and had yet to finish", "clock", "plain"),
     "action.unknown": ("Its outcome became unknown", "question", "warn"),
@@ -58,10 +60,11 @@ class Moment:
     why: str = ""
     note: str = ""  # a person's words
     reply: str = ""
+    tool: str = ""  # that gave the reply, if not the action's own
     key: str = ""  # names its reply on the page, so that a live update leaves it open
 
 
-def of(action: Action, tasks: Sequence[Task]) -> list[Moment]:
+def of(action: Action, tasks: Sequence[Task], masking: Masking) -> list[Moment]:
     events = Event.objects.filter(subject__in=[action.pk, *(task.pk for task in tasks)]).exclude(kind__in=TOLD_BY_ROWS)
     # A yes passed on to a compensation that asks for its own was never anybody's decision on it.
     decisions = action.decisions.select_related("reviewer").exclude(Q(is_inherited=True) & ~Q(digest=action.digest))
@@ -78,6 +81,10 @@ def of(action: Action, tasks: Sequence[Task]) -> list[Moment]:
         *map(_lookup, action.lookups.all()),
         *(moment for task in tasks for moment in _task(task)),
     ]
+    moments = [
+        replace(one, why=masking.text(one.why), note=masking.text(one.note), reply=masking.reply(one.reply, one.tool))
+        for one in moments
+    ]
     return sorted(moments, key=lambda moment: moment.at)
 
 
@@ -85,7 +92,7 @@ def _event(event: Event) -> Moment:
     if event.kind not in EVENTS:
         return Moment(event.at, f"{event.kind.partition('.')[2].replace('_', ' ').capitalize()}, by {event.actor_name}")
     text, icon, tone = EVENTS[event.kind]
-    return Moment(event.at, text.format(who=event.actor_name), icon, tone)
+    return Moment(event.at, text.format(who=event.actor_name, to=event.data.get("to")), icon, tone)
 
 
 def _decision(decision: Decision, action: Action) -> Moment:
@@ -110,7 +117,9 @@ def _attempt(attempt: Attempt) -> Moment:
 def _lookup(lookup: Lookup) -> Moment:
     text = f"{LOOKUPS.get(lookup.purpose, 'Looked')} with {lookup.tool}"
     icon = "search" if lookup.purpose == Lookup.Purpose.PROBE else "eye"
-    return Moment(lookup.started_at, text, icon, why=lookup.why, reply=lookup.reply, key=f"lookup-{lookup.pk}")
+    return Moment(
+        lookup.started_at, text, icon, why=lookup.why, reply=lookup.reply, tool=lookup.tool, key=f"lookup-{lookup.pk}"
+    )
 
 
 def _task(task: Task) -> Iterator[Moment]:

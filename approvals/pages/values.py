@@ -11,6 +11,7 @@ from django.utils.safestring import SafeString, mark_safe
 
 from catalog.forms.schemas import label_for
 from core import exactjson
+from core.unseen import unseen
 
 LONGEST_TEXT = 2000
 MOST_LINES = 40
@@ -18,15 +19,7 @@ MOST_VALUES = 300
 MOST_CHARACTERS = 40_000
 LONGEST_NAME = 100
 
-UNSEEN_CATEGORIES = {"Cc", "Cf", "Cn", "Co", "Cs", "Zl", "Zp", "Zs"}
-# Unicode counts these as letters, marks or symbols, yet they draw nothing: fillers, joiners, variation selectors.
-BLANK = re.compile("[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0f\uffa0\U000e0100-\U000e01ef]")
 READS_AS_JSON = re.compile(r'[-+]?[\d.]+([eE][-+]?\d+)?|true|false|null|["\[{].*|\s.*|.*\s|', re.DOTALL)
-
-
-def _unseen(text: str) -> list[str]:
-    others = set(text) - set(" \n\t")
-    return [char for char in others if unicodedata.category(char) in UNSEEN_CATEGORIES or BLANK.match(char)]
 
 
 def visible(text: str, limit: int = LONGEST_TEXT, *, lines: int = MOST_LINES, whole_at: str = "") -> SafeString:
@@ -34,7 +27,7 @@ def visible(text: str, limit: int = LONGEST_TEXT, *, lines: int = MOST_LINES, wh
     shown = "\n".join(text[:limit].split("\n")[:lines])
     marks = {
         ord(char): f'<mark title="{unicodedata.name(char, "Unprintable").capitalize()}">U+{ord(char):04X}</mark>'
-        for char in _unseen(shown)
+        for char in unseen(shown)
     }
     cut = _cut(len(text) - len(shown), "more character", whole_at)
     return format_html("<bdi>{}</bdi>{}", mark_safe(escape(shown).translate(marks)), cut)
@@ -43,7 +36,7 @@ def visible(text: str, limit: int = LONGEST_TEXT, *, lines: int = MOST_LINES, wh
 def as_json(value: Any) -> str:
     """All of a value as JSON text, in which what can't be seen is written as its escape."""
     text = exactjson.dumps(value, indent=2)
-    return text.translate({ord(char): _escaped(char) for char in _unseen(text)})
+    return text.translate({ord(char): _escaped(char) for char in unseen(text)})
 
 
 def _escaped(char: str) -> str:

@@ -22,6 +22,7 @@ class Entry:
     schema: dict[str, Any]
     value: Any
     is_required: bool
+    is_secret: bool = False  # or holds one. Its value is never put in the form
 
     @property
     def is_blank(self) -> bool:
@@ -31,11 +32,11 @@ class Entry:
     def kind(self) -> str:
         # What is there outranks what the schema says, so that opening the form never changes a type.
         found = type_of(self.schema) if self.is_blank else TYPES.get(type(self.value))
-        if "enum" in self.schema or found == "boolean":
+        if ("enum" in self.schema or found == "boolean") and not self.is_secret:
             return "choice"
         if found in ("number", "integer"):
             return "number"
-        if found == "array" and self._is_lines():
+        if found == "array" and self._is_lines() and not self.is_secret:
             return "lines"
         return "text" if found == "string" else "json"
 
@@ -50,7 +51,7 @@ class Entry:
     @cached_property
     def text(self) -> str:
         """The value as a browser will send it back if nobody touches it."""
-        if self.is_blank:
+        if self.is_blank or self.is_secret:
             return ""
         if self.kind == "text":
             return _newlines(self.value)
@@ -60,6 +61,8 @@ class Entry:
 
     def field(self, name: str) -> forms.CharField:
         said = shortened(str(self.schema.get("description", "")))
+        if self.is_secret and not self.is_blank:
+            said += " This is secret, and not shown. Leave it blank to keep it."
         *above, own = map(label_for, self.path or (name,))
         return forms.CharField(
             label=" / ".join([*above, (self.path and self.schema.get("title")) or own]),
@@ -71,6 +74,8 @@ class Entry:
         )
 
     def _widget(self) -> forms.Widget:
+        if self.is_secret:
+            return forms.PasswordInput({"autocomplete": "new-password"}, render_value=True)
         if self.kind == "choice":
             values = [*self.schema.get("enum", (True, False)), *(() if self.is_blank else (self.value,))]
             options = {exactjson.dumps(one): one if isinstance(one, str) else exactjson.dumps(one) for one in values}

@@ -1,6 +1,7 @@
 """A Django form for a JSON value, built from its schema."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 from django import forms
@@ -46,7 +47,8 @@ class SchemaForm(forms.Form):
         given = entry.value if isinstance(entry.value, dict) else {}
         is_object = isinstance(entry.value, dict) or (entry.value is ABSENT and type_of(entry.schema) == "object")
         if not (is_object and (properties or given)) or len(entry.path) >= DEEPEST:
-            yield entry
+            is_secret = self._schema is not None and self._schema.marks.covers(entry.path, entry.value)
+            yield replace(entry, is_secret=is_secret)
             return
         required = entry.schema.get("required")
         for name in {**given, **properties}:

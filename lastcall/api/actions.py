@@ -8,7 +8,7 @@ from urllib.parse import urlencode
 from django.db.models import Q, QuerySet
 from pydantic import BaseModel, ConfigDict, Field
 
-from approvals import access
+from approvals import access, masking
 from approvals.decisions import verdicts, withdrawals
 from approvals.execution import permits
 from approvals.intake import proposals
@@ -51,7 +51,9 @@ def needs_no_waiting(action: Action) -> bool:
     return action.is_settled or action.state == State.UNKNOWN or action.waiting_for == Wait.AGENT
 
 
-def _shown(exchange: Exchange, action: Action) -> ActionShape:
+async def _shown(exchange: Exchange, action: Action) -> ActionShape:
+    if not (isinstance(exchange.actor, Agent) or masking.is_known_to_have_no_secrets(action)):
+        action = await exchange.browse(lambda _: masking.masked(action))
     return shapes.of_action(action, seen_by=exchange.actor, site=exchange.site)
 
 
@@ -84,7 +86,7 @@ async def propose_action(exchange: Exchange, body: ActionBody) -> ActionShape | 
     )
     proposed = await exchange.do(proposals.propose, proposal)
     action = await _awaited(exchange, await _after_lookup(exchange, proposed.action))
-    shown = _shown(exchange, action)
+    shown = await _shown(exchange, action)
     if action.state == State.DENIED:
         refusal = Invalid if action.version_id else Forbidden
         raise refusal(action.error["message"], field=action.error["field"], code=action.error["code"], **shown)
@@ -94,7 +96,7 @@ async def propose_action(exchange: Exchange, body: ActionBody) -> ActionShape | 
 @endpoint("GET", "/actions/{id}", gives=ActionShape, waits=True)
 async def get_action(exchange: Exchange) -> ActionShape:
     """Read an action."""
-    return _shown(exchange, await _awaited(exchange, await exchange.do(fetch, exchange.id)))
+    return await _shown(exchange, await _awaited(exchange, await exchange.do(fetch, exchange.id)))
 
 
 @endpoint("POST", "/actions/{id}/decision", body=DecisionBody, gives=ActionShape, waits=True)
@@ -104,7 +106,7 @@ async def decide_action(exchange: Exchange, body: DecisionBody) -> ActionShape:
         raise Invalid("Only an approval can carry arguments.", field="arguments")
     note = body.note or ""
     vote = verdicts.Vote(exchange.id, Verdict(body.verdict), body.digest, note, body.may_resubmit, body.arguments)
-    return _shown(exchange, await _awaited(exchange, await exchange.do(verdicts.decide, vote)))
+    return await _shown(exchange, await _awaited(exchange, await exchange.do(verdicts.decide, vote)))
 
 
 @endpoint("GET", "/actions", query=ActionFilter, gives=ActionPage)
@@ -124,13 +126,13 @@ async def list_actions(exchange: Exchange, wanted: ActionFilter) -> ActionPage:
     if len(found) > wanted.limit:
         query = wanted.model_dump(mode="json", exclude_unset=True) | {"before": page[-1].pk}
         following = f"{exchange.site}/api/v1/actions?{urlencode(query)}"
-    return {"actions": [_shown(exchange, action) for action in page], "next": following}
+    return {"actions": [await _shown(exchange, action) for action in page], "next": following}
 
 
 @endpoint("POST", "/actions/{id}/cancel", gives=ActionShape)
 async def cancel_action(exchange: Exchange) -> ActionShape:
     """Withdraw an action that has not been sent."""
-    return _shown(exchange, await exchange.do(withdrawals.cancel, exchange.id))
+    return await _shown(exchange, await exchange.do(withdrawals.cancel, exchange.id))
 
 
 @endpoint("POST", "/actions/{id}/claim", gives=PermitShape)
@@ -145,21 +147,21 @@ async def claim_permit(exchange: Exchange) -> PermitShape:
             "Lastcall is taking a last look at what this would change. Wait, then claim again.", id=action.pk
         )
     granted = {"arguments": permit.arguments, "key": action.key, "attempt": action.attempt_count}
-    return {**_shown(exchange, action), **granted, "report_by": action.due_at}  # type: ignore[typeddict-item]
+    return {**(await _shown(exchange, action)), **granted, "report_by": action.due_at}  # type: ignore[typeddict-item]
 
 
 @endpoint("POST", "/actions/{id}/report", body=ReportBody, gives=ActionShape, waits=True)
 async def report_outcome(exchange: Exchange, body: ReportBody) -> ActionShape:
     """Say what came of running a tool under its permit."""
     report = permits.Report(exchange.id, body.outcome, body.result, body.error or "", body.attempt)
-    return _shown(exchange, await _awaited(exchange, await exchange.do(permits.report, report)))
+    return await _shown(exchange, await _awaited(exchange, await exchange.do(permits.report, report)))
 
 
 @endpoint("POST", "/actions/{id}/resolution", body=ResolutionBody, gives=ActionShape, waits=True)
 async def resolve_action(exchange: Exchange, body: ResolutionBody) -> ActionShape:
     """Say what really happened, with a reviewer's token."""
     resolution = resolutions.Resolution(exchange.id, body.finding, body.note, body.result, body.send_again)
-    return _shown(exchange, await _awaited(exchange, await exchange.do(resolutions.resolve, resolution)))
+    return await _shown(exchange, await _awaited(exchange, await exchange.do(resolutions.resolve, resolution)))
 
 
 @endpoint("GET", "/tools", gives=ToolList)

@@ -5,8 +5,9 @@ from typing import Any
 
 from typing_extensions import TypedDict
 
+from approvals.masking import masked
 from approvals.models import RunState, Task
-from core.accounts.models import Actor
+from core.accounts.models import Actor, Agent
 from lastcall.api import shapes
 from lastcall.api.shapes import ActionShape
 from sagas import answers, messages, residue
@@ -78,6 +79,7 @@ def of_outlook(outlook: Outlook) -> OutlookShape:
 def of_run(seen: Overview, *, seen_by: Actor, site: str) -> RunShape:
     """This reads the database."""
     run = seen.run
+    actions = seen.actions if isinstance(seen_by, Agent) else map(masked, seen.actions)
     task = next((task for task in seen.tasks if task.kind in Task.OF_A_RUN), None)
     warning = f" {seen.outlook.message}" if run.goes_forward and run.is_saga and seen.outlook.pivot else ""
     return {
@@ -85,7 +87,7 @@ def of_run(seen: Overview, *, seen_by: Actor, site: str) -> RunShape:
         "name": run.name,
         "is_saga": run.is_saga,
         "state": RunState(run.state),
-        "actions": [shapes.of_action(action, seen_by=seen_by, site=site) for action in seen.actions],
+        "actions": [shapes.of_action(action, seen_by=seen_by, site=site) for action in actions],
         "residue": [_of_residue(left) for left in seen.residue],
         **of_outlook(seen.outlook),
         "message": messages.for_agent(seen) + warning,
@@ -118,7 +120,7 @@ def of_preview(preview: Preview) -> PreviewShape:
             {
                 "compensates": planned.step.pk,
                 "tool": planned.call.tool,
-                "arguments": planned.call.arguments,
+                "arguments": masked(planned.call).arguments,
                 "is_asked_first": planned.is_asked_first,
             }
             for planned in preview.calls

@@ -79,7 +79,7 @@ class _Page:
         }
         if self.action_id:
             detail = context["detail"] = details.of(user, self.action_id)
-            context["refusal_rule"] = user.is_maintainer and refusals.suggested(detail.action)
+            context["refusal_rule"] = user.is_maintainer and refusals.suggested(detail.unmasked)
             if not self.task:
                 context["is_open"] = detail.action.state == State.UNKNOWN
             if question := self.question:
