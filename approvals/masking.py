@@ -93,6 +93,7 @@ class Masking:
         shown.arguments, shown.before = self.arguments(action.arguments), self.before
         shown.proposed_arguments = self.arguments(action.proposed_arguments)
         shown.result = self._secrets.value(self._returned.masked(action.result))
+        shown.content = None  # the same result as free text, in which no field can be picked out
         shown.reason = self.text(action.reason)
         shown.error = action.error and self._secrets.value(action.error) | {"code": action.error["code"]}
         shown.compensation = self._secrets.value(action.compensation)

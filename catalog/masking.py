@@ -115,8 +115,8 @@ def _of_item(parts: list[dict[str, Any]], index: int) -> list[Any]:
     found = []
     for part in parts:
         leading = part.get("prefixItems", part.get("items"))
-        is_leading = isinstance(leading, list) and index < len(leading)
-        found += [leading[index]] if is_leading else [part.get(key) for key in OTHER_ITEMS]
+        own = leading[index : index + 1] if isinstance(leading, list) else []
+        found += own or [part.get(key) for key in OTHER_ITEMS]
     return found
 
 

@@ -36,6 +36,11 @@ class Reviewers:
             # A catalog may be loaded before anyone has an account, and someone's leaving must not block other changes.
             is_excused = not self._sizes or (rule.reviewers, rule.quorum) in standing
             yield (Caution if is_excused else Problem)(f"approval.rules[{index}].quorum", message)
+        if (escalation := tool.approval.escalate) and not self._sizes[escalation.to]:
+            hint = suggestion(escalation.to, filter(None, self._sizes))
+            yield Caution(
+                "approval.escalate.to", f"No reviewer is in {escalation.to}, so nobody more could decide.{hint}"
+            )
 
 
 def needs_second_maintainer() -> bool:

@@ -4,7 +4,7 @@ import os
 from datetime import timedelta
 from pathlib import Path
 from typing import Annotated, Any
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 import dj_database_url
 import msgspec
@@ -42,6 +42,22 @@ except msgspec.DecodeError as _error:
 
 LASTCALL_KEY_FILE = None if os.environ.get("LASTCALL_KEY") else home.key_file(LASTCALL_HOME)
 LASTCALL_KEYS = material.parse(LASTCALL_KEY_FILE.read_text() if LASTCALL_KEY_FILE else os.environ["LASTCALL_KEY"])
+
+LASTCALL_SLACK_URL = (os.environ.get("LASTCALL_SLACK_URL") or "https://slack.com/api").rstrip("/")
+LASTCALL_DIGEST_AFTER = timedelta(seconds=float(os.environ.get("LASTCALL_DIGEST_AFTER") or 60))
+
+_mail = urlsplit(os.environ.get("LASTCALL_EMAIL_URL", ""))
+_mail_ports = {"smtp": 587, "smtps": 465, "smtp+plain": 25}
+EMAIL_HOST, DEFAULT_FROM_EMAIL = _mail.hostname or "", os.environ.get("LASTCALL_EMAIL_FROM", "")
+if _mail.geturl() and not (EMAIL_HOST and _mail.scheme in _mail_ports and "@" in DEFAULT_FROM_EMAIL):
+    raise ImproperlyConfigured(
+        "LASTCALL_EMAIL_URL must look like smtp://user:password@mail.example.com:587 (or smtps://, or smtp+plain://), "
+        "and LASTCALL_EMAIL_FROM must be the sender's address."
+    )
+EMAIL_PORT = _mail.port or _mail_ports.get(_mail.scheme)
+EMAIL_HOST_USER, EMAIL_HOST_PASSWORD = unquote(_mail.username or ""), unquote(_mail.password or "")
+EMAIL_USE_TLS, EMAIL_USE_SSL = _mail.scheme == "smtp", _mail.scheme == "smtps"
+EMAIL_TIMEOUT = 10
 
 _database: dict[str, Any]
 if _database_url := os.environ.get("DATABASE_URL"):

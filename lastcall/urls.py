@@ -12,6 +12,7 @@ urlpatterns = [
     path("", include("approvals.oversight.urls")),
     path("standing/", include("approvals.standing.urls")),
     path("overview/", overview, name="overview"),
+    path("", include("approvals.notices.urls")),
     path("desk/", include("reconciliation.pages.urls")),
     path("", include("sagas.pages.urls")),
     path("catalog/import/", include("catalog.importers.urls")),

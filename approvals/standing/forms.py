@@ -10,7 +10,9 @@ from django import forms
 from django.utils import timezone
 
 from approvals import amounts
+from approvals.masking import masked
 from approvals.models import Action, Standing
+from catalog.masking import MASK
 from catalog.spec.values import PROPOSED, read_expression
 from core import exactjson
 from core.wording import span
@@ -40,7 +42,7 @@ class Terms(forms.Form):
     )
 
     def __init__(self, action: Action, data: Any = None) -> None:
-        super().__init__(data, initial=_suggested(action))
+        super().__init__(data, initial=_suggested(masked(action)))
         self.action = action
         self.fields["agent"].choices = [("this", action.agent.name), ("any", "Any agent")]  # type: ignore[attr-defined]
 
@@ -101,7 +103,9 @@ def _likenesses(action: Action) -> Iterator[str]:
     described = schema.document.get("properties", {}) if schema else {}
     for name, value in action.arguments.items():
         is_listed = isinstance(described.get(name), dict) and "enum" in described[name]
-        if NAME.fullmatch(name) and (
-            isinstance(value, bool) or (isinstance(value, str) and (is_listed or name == "currency"))
+        if (
+            value != MASK
+            and NAME.fullmatch(name)
+            and (isinstance(value, bool) or (isinstance(value, str) and (is_listed or name == "currency")))
         ):
             yield f"args.{name} == {exactjson.dumps(value)}"

@@ -8,7 +8,8 @@ from django.templatetags.static import static
 from django.utils.html import format_html, urlize
 from django.utils.safestring import SafeString, mark_safe
 
-from approvals.models import Action
+from approvals import masking
+from approvals.models import Action, Lookup
 from approvals.pages import values
 from approvals.states import Effect, State
 from catalog.forms.schemas import titles_in
@@ -31,6 +32,12 @@ BADGES: dict[str, tuple[str, str]] = {
 
 register = template.Library()
 register.filter("span", wording.span)
+register.filter("masked", masking.masked)
+
+
+@register.filter
+def masked_reply(lookup: Lookup) -> str:
+    return masking.Masking(lookup.action).reply(lookup.reply, lookup.tool)
 
 
 @register.filter

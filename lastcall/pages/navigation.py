@@ -33,6 +33,7 @@ SECTIONS = [
     Section("Catalog", "tools", "catalog"),
     Section("People", "people", "person", role=Role.ADMIN),
     Section("Audit", "audit", "eye", role=Role.ADMIN),
+    Section("Notices", "notices", "bell", role=Role.ADMIN),
 ]
 
 

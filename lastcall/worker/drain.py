@@ -18,6 +18,7 @@ from core.due import POLL
 from core.keys.ring import MissingKey
 from lastcall.batching import Batcher
 from lastcall.worker import claims
+from lastcall.worker.courier import Courier
 
 MAX_IN_FLIGHT = 2000
 SWEEP_EVERY = 2.0
@@ -45,6 +46,7 @@ class Drain:
     async def run(self, *, linger: float = math.inf) -> None:
         """Work until stopped, or until there has been nothing to do for `linger` seconds."""
         connectors, last_busy = Connectors(), time.monotonic()
+        courier = Courier(self._database, self.wake)
         try:
             while not self._is_stopping and time.monotonic() - last_busy < linger:
                 self._woken.clear()
@@ -53,18 +55,21 @@ class Drain:
                     task = asyncio.create_task(self._make(call, connectors))
                     self._in_flight.add(task)
                     task.add_done_callback(self._finished)
+                with _surviving():
+                    await courier.look()
                 await self._sweep()
                 pause = min(POLL, found.again_at - timezone.now()) if found.again_at else POLL
                 with suppress(TimeoutError):
                     async with asyncio.timeout(pause.total_seconds()):
                         await self._woken.wait()
-                if found.claimed or self._in_flight or self._woken.is_set() or pause < POLL:
+                if found.claimed or self._in_flight or courier.in_flight or self._woken.is_set() or pause < POLL:
                     last_busy = time.monotonic()
             if self._in_flight:
                 await asyncio.wait(self._in_flight)
             await self._seal()
         finally:
             await connectors.close()
+            await courier.close()
 
     async def _claim(self) -> claims.Round:
         found = claims.Round()

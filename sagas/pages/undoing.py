@@ -11,6 +11,7 @@ from django.shortcuts import redirect, render
 from django.urls import reverse
 
 from approvals import access
+from approvals.masking import masked
 from approvals.models import Run
 from approvals.pages import deciding, details
 from core.accounts.roles import visitor
@@ -33,7 +34,7 @@ class Shown:
         prefetch_related_objects([one.call for one in planned], "service")
         for one in planned:
             one.call.key = NEW_KEY
-        return [(one, details.request_of(one.call)) for one in planned]
+        return [(one, details.request_of(masked(one.call))) for one in planned]
 
 
 def run(request: HttpRequest, run_id: str) -> HttpResponse:

@@ -1,5 +1,6 @@
 from typing import Any
 
+from approvals.notices import setup
 from core.accounts import agents, tokens
 from core.accounts.models import OPERATOR
 from core.writes import writing
@@ -10,12 +11,16 @@ class Command(Subcommands):
     help = "Add agents and manage their tokens."
 
     def add_verbs(self) -> None:
-        for method in (self.add, self.allow, self.rotate, self.disable):
+        for method in (self.add, self.allow, self.rotate, self.callback, self.disable):
             parser = self.verb(method)
             parser.add_argument("name")
             if method in (self.add, self.allow):
                 tools = "the tools that it may call, such as 'get_*,refund_order'"
                 parser.add_argument("--tools", metavar="GLOB", nargs="+", action="extend", required=True, help=tools)
+            if method == self.callback:
+                choice = parser.add_mutually_exclusive_group(required=True)
+                choice.add_argument("--url", help="where to post when its actions and runs settle")
+                choice.add_argument("--off", action="store_true", help="stop calling it back")
 
     def add(self, name: str, tools: list[str], **_: Any) -> None:
         """Add an agent, and print its token."""
@@ -30,6 +35,13 @@ class Command(Subcommands):
     def rotate(self, name: str, **_: Any) -> None:
         """Revoke an agent's tokens, and print a new one."""
         self.stdout.write(tokens.rotate(agents.named(name), by=OPERATOR))
+
+    def callback(self, name: str, url: str | None, **_: Any) -> None:
+        """Set where an agent is called back, and print a new signing secret."""
+        if url is None:
+            setup.clear_callback(agents.named(name), by=OPERATOR)
+        else:
+            self.stdout.write(setup.set_callback(agents.named(name), url, by=OPERATOR))
 
     def disable(self, name: str, **_: Any) -> None:
         """Revoke an agent's tokens for good. Its unsent actions will not run."""
