@@ -1,6 +1,7 @@
 """Whether a tool's answers can work: with each other, with its service, and with the tools that it names."""
 
 from collections.abc import Collection, Iterator, Mapping
+from operator import attrgetter
 
 from catalog import references
 from catalog.connectors import fit
@@ -25,6 +26,9 @@ def problems(
             continue
         other = catalog[name]
         kind = services[other.service].kind
+        required = other.input_schema.document.get("required") if other.input_schema else None
+        if required and not attrgetter(key)(tool).arguments:
+            yield references.Caution(f"{key}.arguments", f"{name} requires {required[0]}, and is given no arguments.")
         if key == "compensation":
             if not other.writes:
                 yield Problem("compensation.tool", f"{name} only reads, so it can't compensate for anything.")

@@ -20,6 +20,7 @@ NEW_ROW = "__n__"
 class Control:
     slot: Slot
     name: str
+    title: str  # enough to tell it from every other control
     text: str = ""
     placeholder: str = ""
     variables: tuple[str, ...] = ()
@@ -62,7 +63,7 @@ class Layout:
         self.sections: list[dict[str, Any]] = [
             {
                 "section": section,
-                "controls": [self._whole(slot) for slot in section.slots],
+                "controls": [self._whole(slot, section.title) for slot in section.slots],
                 "when": _condition(section.when),
                 "opens_when": _condition(section.opens_when),
                 "is_relevant": holds(section.when, filled.texts),
@@ -73,23 +74,24 @@ class Layout:
         for part in self.sections:
             part["is_open"] = any(control.has_news for control in part["controls"])
 
-    def _whole(self, slot: Slot) -> Control:
+    def _whole(self, slot: Slot, heading: str) -> Control:
         text = self._filled.texts[slot.path]
-        control = self._control(slot, slot.path, "" if slot.columns else text)
+        control = self._control(slot, slot.path, heading, "" if slot.columns else text)
         control.when, control.is_relevant = _condition(slot.when), holds(slot.when, self._filled.texts)
         if slot.columns:
-            control.rows = [self._row(slot, number, row) for number, row in text.items()]
-            control.new_row = self._row(slot, NEW_ROW, defaultdict(str))
+            control.rows = [self._row(slot, number, heading, row) for number, row in text.items()]
+            control.new_row = self._row(slot, NEW_ROW, heading, defaultdict(str))
             control.next_row = max(text, default=-1) + 1
         if slot.path in self._filled.theirs:
             control.theirs = in_words(self._filled.theirs[slot.path])
         return control
 
-    def _row(self, slot: Slot, number: int | str, row: Mapping[str, str]) -> list[Control]:
-        return [self._control(one, f"{slot.path}[{number}].{one.path}", row[one.path]) for one in slot.columns]
+    def _row(self, slot: Slot, number: int | str, heading: str, row: Mapping[str, str]) -> list[Control]:
+        return [self._control(one, f"{slot.path}[{number}].{one.path}", heading, row[one.path]) for one in slot.columns]
 
-    def _control(self, slot: Slot, name: str, text: str) -> Control:
-        control = self._controls[name] = Control(slot, name, text, self._unsaid(slot, name) or slot.example)
+    def _control(self, slot: Slot, name: str, heading: str, text: str) -> Control:
+        title = " / ".join(filter(None, (heading, slot.label)))
+        control = self._controls[name] = Control(slot, name, title, text, self._unsaid(slot, name) or slot.example)
         if cel := cel_at(self._model, name):
             control.variables = cel.variables
         if slot.kind == "secret" and is_typed_secret(text):

@@ -30,8 +30,8 @@ RISK = (Choice("low", "Low"), Choice("medium", "Medium"), Choice("high", "High: 
 METHODS = tuple(Choice(method, method) for method in ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"))
 
 KEY = (
-    Slot("key.header", "Header that carries the key", example="Idempotency-Key"),
-    Slot("key.argument", "Or the argument that does", example="request_id"),
+    Slot("key.header", "Header that carries the key", example="Such as Idempotency-Key"),
+    Slot("key.argument", "Or the argument that does", example="Such as request_id"),
     Slot("key.kept_for", "How long the destination remembers a key", example="Such as 24h"),
 )
 OUTCOMES = (
@@ -122,14 +122,14 @@ QUESTIONS = (
             Slot("reconcile.absent_when", "It didn't happen when", "cel", when=PROBED),
             Slot(
                 "reconcile.settles_within",
-                "The longest that a sent call can take to land and show",
+                "A sent call lands and shows within",
                 hint="Left empty, a probe that finds nothing proves nothing.",
                 example="Such as 60s",
             ),
             Slot("reconcile.result", "What stands in for the lost reply", "cel", when=PROBED),
             Slot("reconcile.manual_when", "Always ask a person when", "cel"),
             Slot("reconcile.instructions", "Where that person should look", "text"),
-            Slot("reconcile.deadline", "How long they have"),
+            Slot("reconcile.deadline", "How long that person has"),
         ),
         number=5,
         when=WRITES,

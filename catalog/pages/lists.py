@@ -26,6 +26,8 @@ GROUPS = {
         "Only read",
         "These would run unattended. A GET or a hint can be wrong: untick any that change things.",
     ),
+    "repeat": ("Safe to repeat", "A call in doubt would be sent again."),
+    "risk": ("High risk", "A person would always be asked."),
     "answers": ("Other answers", ""),
     "key": ("Take an idempotency key", "A call in doubt would be sent again under the same key."),
     "compensation": ("Have a compensation", ""),
@@ -109,10 +111,16 @@ def suggested(request: HttpRequest) -> HttpResponse:
     groups = defaultdict(list)
     for name, about, stored in left.values_list("tool__name", "description", "suggestions")[:MOST_SUGGESTED]:
         for one in suggestions.of(name, stored):
-            groups["read_only" if one.changes.get("undo") == "read_only" else one.kind].append((one, about))
+            groups[_group(one)].append((one, about))
     listed = [(*GROUPS.get(key, (key.capitalize(), "")), groups[key]) for key in GROUPS | groups if key in groups]
     context = {"groups": listed, "more": max(0, left.count() - MOST_SUGGESTED)}
     return render(request, "catalog/suggestions.html", context)
+
+
+def _group(one: suggestions.Suggestion) -> str:
+    if one.changes.get("undo") == "read_only":
+        return "read_only"
+    return next(iter(one.changes)) if list(one.changes) in (["repeat"], ["risk"]) else one.kind
 
 
 def settle(request: HttpRequest) -> None:

@@ -21,6 +21,7 @@ from core.errors import Conflict, Invalid, Refusal
 from core.wording import counted
 
 MOST_DIFFS = 20
+MOST_OPEN = 3
 MOST_BLOCKED = 200
 NAMES_AN_ADDRESS = 50
 ASKED = "A second maintainer must agree. Send one the address of this page."
@@ -44,6 +45,7 @@ def drafts(request: HttpRequest) -> HttpResponse:
         "count": len(review.ready),
         "blocked": list(islice(sorted(review.blocked.items()), MOST_BLOCKED)),
         "blocked_count": len(review.blocked),
+        "names": list(review.ready),
         "added": sorted(review.ready.keys() - set(names)),
         "unconfirmed": sum(len(draft.suggestions) for draft in review.ready.values()),
     }
@@ -82,11 +84,12 @@ def _shown(plan: Plan, rows: list[Unpublished], user: User) -> dict[str, Any]:
             loosened[reason].append(subject.removeprefix("tool "))
     for change in plan.tools:
         by_undo[change.spec.undo.value].append(change.tool.name)
-    compared = [(change.service.name, diffs.lines(change.old, change.service.source)) for change in plan.services]
+    compared = [(change.service.name, diffs.lines(change.old, change.service.source), True) for change in plan.services]
     for change in plan.tools if len(plan.tools) <= MOST_DIFFS else ():
         old = change.tool.current
         title = f"{change.tool.name}, version {old.number + 1 if old else 1}"
-        compared.append((title, diffs.lines(old.complete if old else None, change.complete)))
+        is_open = old is not None and len(plan.tools) <= MOST_OPEN
+        compared.append((title, diffs.lines(old.complete if old else None, change.complete), is_open))
     askers = {change.asked_by for _, change in plan.loosening}
     revised = [change.tool.name for change in plan.tools if change.old]
     return {

@@ -68,6 +68,12 @@ def test_an_optional_field_without_has_is_a_warning(studio):
     assert said.startswith("args.memo is optional.")
 
 
+def test_a_partner_that_is_given_none_of_the_arguments_it_requires_is_a_warning(studio):
+    studio.apply(tool("refund", input_schema=CENTS))
+
+    assert cautions(undone()) == ["refund requires cents, and is given no arguments."]
+
+
 def test_a_change_to_a_reads_schema_cannot_break_a_tool_that_reads_it(studio):
     studio.apply(tool(before={"tool": "look", "watch": "before.paid"}), LOOK)
 
