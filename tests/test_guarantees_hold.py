@@ -236,7 +236,9 @@ class World(RuleBasedStateMachine):
         for run in Run.objects.all():
             done = [body["key"] for body in self.shop.ledger if runs.get(body["key"]) == run.pk]
             undone = [body["undoes"] for body in self.shop.ledger if runs.get(body.get("undoes")) == run.pk]
-            assert set(done) <= self.aborted.get(run.pk, set(done))
+            if run.pk in self.aborted:
+                assert set(done) <= self.aborted[run.pk]
+                assert not run.actions.filter(compensates=None, state__in=["pending", "ready"]).exists()
             if run.pk in self.misjudged.values():  # order can't be promised, but whatever is amiss is listed
                 listed = {
                     (left.action.compensates or left.action).key
@@ -296,4 +298,5 @@ def test_they_hold_for_every_order_in_which_an_abort_can_meet_an_add_a_claim_and
     for order in itertools.permutations(RACERS):
         world = new_world()
         world.race_an_abort("probed", order, "late commit")
-        world.teardown()  # which settles everything, and checks it
+        world.unwinding_compensates_what_took_effect_once_each_and_newest_first()
+        world.teardown()  # which settles everything, and checks it again
