@@ -8,6 +8,7 @@ from django.utils import timezone
 
 from approvals import locks, tasks, turns
 from approvals.intake import admission
+from approvals.masking import masked
 from approvals.models import Action, Run, RunState, Task
 from approvals.moves import error
 from approvals.states import UNSETTLED, State, Waiver
@@ -82,7 +83,7 @@ def _fail(run: Run, step: Action) -> None:
 
 
 def _what_became_of(step: Action) -> str:
-    return f"Its {called(step)} {FAILURES[State(step.state)]}. {sentence(step.error['message'])}".strip()
+    return f"Its {called(step)} {FAILURES[State(step.state)]}. {sentence(masked(step).error['message'])}".strip()
 
 
 def draft(run: Run, step: Step, arguments: dict[str, Any], catalog: Mapping[str, Listing]) -> Action:

@@ -9,6 +9,7 @@ from django.utils import timezone
 
 from approvals import locks
 from approvals.execution.settlement import withdraw
+from approvals.masking import masked
 from approvals.models import Action, Attempt, Run, RunState, Task
 from approvals.states import UNSETTLED, Branch
 from catalog.spec.services import Kind
@@ -73,7 +74,8 @@ def _unwind(run: Run) -> None:
 def _how_it_went(run: Run, step: Action) -> str:
     if not (tried := compensations.latest(run, step)):
         return ""
-    why = sentence(tried.error["message"]) if tried.error else "But a late reply has changed what is known since."
+    problem = masked(tried).error
+    why = sentence(problem["message"]) if problem else "But a late reply has changed what is known since."
     return f"Its compensation, {tried.tool}, ended as {tried.state}. {why}".strip()
 
 

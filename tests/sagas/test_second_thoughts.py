@@ -101,3 +101,18 @@ def test_a_forward_retry_is_asked_about_if_it_has_gained_a_twin(office):
 
     assert office.shown(run)["actions"][1]["waiting_for"] == "reviewer"
     assert office.paths == ["ship", "charge"]
+
+
+def test_a_secret_that_a_destination_quotes_stays_out_of_what_the_run_says(office):
+    schema = {"type": "object", "properties": {"card": {"type": "string", "secret": True}}}
+    hotel = office.bookable("hotel", input_schema=schema, compensation={"arguments": "args"})
+    run = office.saga()
+    office.approve(office.propose(hotel, {"card": "4242-4242"}, run=run.pk))
+    office.work()
+    office.destination.always(reply(402, {"error": "4242-4242 is blocked"}))
+
+    office.approve(office.propose(hotel, {"card": "4242-4242"}, run=run.pk))
+
+    why = office.shown(run)["task"]["why"]
+    run.refresh_from_db()
+    assert all("is blocked" in said and "4242" not in said for said in (why, run.why))
