@@ -26,8 +26,8 @@ def _day() -> forms.DateField:
 
 class Filters(forms.Form):
     actor = _text("Who")
-    kind = _text("What, such as user.")
-    subject = _text("About: a name or an id")
+    kind = _text("Kind of event")
+    subject = _text("About (name or id)")
     since = _day()
     until = _day()
 

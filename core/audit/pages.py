@@ -34,12 +34,19 @@ def trail(request: HttpRequest) -> HttpResponse:
     names = _names(shown)
     context = {
         "filters": filters,
-        "rows": [(event, names.get(event.subject, event.subject)) for event in shown],
+        "rows": [(event, names.get(event.subject, event.subject), _details(event)) for event in shown],
         "older": shown[-1].pk if len(events) > PAGE_SIZE else None,
         "seal": sealing.newest(),
         "overdue_since": due_at if due_at and (timezone.now() - due_at).total_seconds() > 60 else None,
     }
     return render(request, "audit/trail.html", context)
+
+
+def _details(event: Event) -> list[tuple[str, object]]:
+    return [
+        (name, ", ".join(map(str, value)) or "none" if isinstance(value, list) else value)
+        for name, value in event.data.items()
+    ]
 
 
 def _names(events: list[Event]) -> dict[str, str]:

@@ -18,9 +18,9 @@ def newest_id() -> int:
     return int(Event.objects.aggregate(id=Max("pk"))["id"] or 0)
 
 
-def pages(events: QuerySet[Event], *, through: int) -> Iterator[list[Row]]:
+def pages(events: QuerySet[Event], *, after: int = 0, through: int) -> Iterator[list[Row]]:
+    """`events` must have no lower bound on the id: given two, SQLite may scan from the earlier for every page."""
     rows = events.filter(pk__lte=through).order_by("pk").values_list(*COLUMNS[:-1], Cast("data", TextField()))
-    page = list(rows[:PAGE])
-    while page:
+    while page := list(rows.filter(pk__gt=after)[:PAGE]):
         yield page
-        page = list(rows.filter(pk__gt=page[-1][0])[:PAGE]) if len(page) == PAGE else []
+        after = page[-1][0] if len(page) == PAGE else through

@@ -41,8 +41,8 @@ def seal_some() -> bool:
     with writing():
         lock_names([LOCK])
         key, last, final = ring.current(), newest(), _final_id()
-        unsealed = Event.objects.filter(pk__gt=last.through if last else 0)
-        pages = list(islice(reading.pages(unsealed, through=final), SEALS_AT_ONCE))
+        unsealed = reading.pages(Event.objects.all(), after=last.through if last else 0, through=final)
+        pages = list(islice(unsealed, SEALS_AT_ONCE))
         for page in pages:
             last = _append(last, page, key)
     return len(pages) == SEALS_AT_ONCE

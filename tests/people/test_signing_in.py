@@ -122,8 +122,10 @@ def test_a_token_is_shown_once_and_replaces_the_last(dana):
     assert not tokens.holders([second])
 
 
-def test_a_browser_left_open_cannot_take_over_the_account(dana):
+def test_a_browser_left_open_cannot_take_over_the_account():
+    dana = person("dana", "admin")
     with minutes_later(11):
+        assert dana.post(f"/people/{dana.user.pk}/", {"do": "link"}).status_code == 403
         assert {
             dana.post("/account/", CHOSEN | {"do": do}).status_code for do in ("password", "token", "totp_off")
         } == {403}

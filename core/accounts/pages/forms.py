@@ -81,6 +81,7 @@ class TOTPForm(forms.Form):
 
 class PasswordForm(forms.Form):
     password = forms.CharField(
+        label="New password",
         strip=False,
         widget=forms.PasswordInput(NEW_PASSWORD),
         validators=[password_validation.validate_password],

@@ -12,7 +12,7 @@ from core.accounts import links, people, tokens
 from core.accounts.models import Link, Role, User
 from core.accounts.pages.forms import AccessForm, InviteForm, posted, refusals_on
 from core.accounts.roles import visitor
-from core.accounts.signin import totp
+from core.accounts.signin import sessions, totp
 from core.errors import Invalid
 from core.writes import writing
 
@@ -39,6 +39,8 @@ def person(request: HttpRequest, user_id: int) -> HttpResponse:
     user = get_object_or_404(User, pk=user_id)
     initial = {"email": user.email, "roles": user.roles, "groups": ", ".join(user.groups), "seen": people.stamp(user)}
     form = AccessForm(initial=initial)
+    if user == admin and request.method == "POST":  # as on their own account page
+        sessions.ensure_recent(request)
     match request.POST.get("do"):
         case None:
             pass

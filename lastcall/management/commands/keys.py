@@ -47,11 +47,8 @@ class Command(Subcommands):
     def rotate(self, lost: bool, **_: Any) -> None:
         """Switch to the newest key, and encrypt every stored secret under it. Embedded mode makes the key too."""
         # With SQLite every process is on this host, and reads this file.
-        if (
-            connection.vendor == "sqlite"
-            and settings.LASTCALL_KEY_FILE
-            and ring.current_id() == next(iter(ring.held()))
-        ):
+        is_shared = connection.vendor == "sqlite" and settings.LASTCALL_KEY_FILE
+        if is_shared and ring.current_id() == next(iter(ring.held())):
             self._add_to_file()
         done = rotation.rotate(by=OPERATOR, old_key_is_lost=lost)
         state = "is now current" if done.is_new else "was already current (`lastcall keys new` makes another)"

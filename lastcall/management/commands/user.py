@@ -35,7 +35,7 @@ class Command(Subcommands):
 
     def change(self, name: str, role: list[str] | None, group: list[str] | None, email: str | None, **_: Any) -> None:
         """Replace a person's roles, groups or email address. What isn't given stays; --group '' leaves no groups."""
-        if role is group is email is None:
+        if role is None and group is None and email is None:
             raise CommandError("Say what to change: --role, --group or --email.")
         user = people.named(name, even_inactive=True)
         people.change(
