@@ -1,5 +1,6 @@
 """Every dialect of schema that sources use, rewritten as self-contained JSON Schema 2020-12."""
 
+import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -36,6 +37,7 @@ TEXTS = {"title", "description", "format", "contentMediaType", "contentEncoding"
 COUNTS = {f"{end}{what}" for end in ("min", "max") for what in ("Length", "Items", "Properties", "Contains")}
 BOUNDS = {"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"}
 AS_THEY_ARE = {"const", "default", "uniqueItems", "dependentRequired", "deprecated", "readOnly", "writeOnly"}
+NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,30})(\.[0-9]{1,30})?")
 SAME_VALUE = ("allOf", "anyOf", "oneOf", "not", "if", "then", "else")
 
 
@@ -114,7 +116,9 @@ class Translator:
                 schema[key] = {name: self._schema(member, piece) for name, member in members.items()}
             elif key in TEXTS:
                 schema[key] = as_text(value)
-            elif key in AS_THEY_ARE or key in COUNTS or key in BOUNDS:
+            elif key in COUNTS or key in BOUNDS:
+                schema[key] = json.loads(value) if isinstance(value, str) and NUMBER.fullmatch(value) else value
+            elif key in AS_THEY_ARE:
                 schema[key] = value
             elif key == "type":
                 schema |= _type(value, piece.notes)

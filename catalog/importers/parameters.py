@@ -65,7 +65,7 @@ class Call:
         else:
             name = self._request["body"] = self._free_name("body", "request")
             self._properties[name] = fields if fields and is_form else schema
-            self._required += [name] if body.get("required") is True or self._operation.method != "DELETE" else []
+            self._required += [name] if body.get("required") is True else []
 
     def finish(self, translator: Translator) -> None:
         schema = {"type": "object", "properties": self._properties, "required": self._required}

@@ -75,9 +75,9 @@ def preview(
         raise Invalid(f"This file describes an HTTP API, and {service.name} is an MCP server. Name another service.")
     result = Preview(source, service, existing, based_on, skipped=list(source.skipped))
     names = Names(service.name, source.operations)
-    seen: set[str] = set()
+    seen: dict[str, Operation] = {}
     for operation, name, offer, asked_as in _named(result, names, is_split):
-        seen.add(name)
+        seen[name] = operation
         ensure_few_enough(len(seen))
         try:
             if (tool := names.tools.get(name)) and tool.is_retired:
@@ -89,7 +89,8 @@ def preview(
             result.skipped.append(Skipped(name, str(problem)))
     result.gone = [name for name, t in names.tools.items() if t.upstream and not t.is_retired and name not in seen]
 
-    partners = Partners({entry.name: entry.operation for entry in result.entries})
+    usable = {entry.name for entry in result.entries} | {name for name, t in names.tools.items() if not t.is_retired}
+    partners = Partners({name: operation for name, operation in seen.items() if name in usable})
     for entry in result.entries:
         offered = [*suggestions.of_answers(entry.operation), *partners.of(entry.name)]
         entry.offered = [each for each in offered if service.kind.is_called or each["kind"] != "probe"]

@@ -11,8 +11,9 @@ from catalog.spec.services import ServiceSpec
 from core import exactjson
 from core.errors import Invalid, TooLarge
 
-EVENT_STREAM = re.compile(r"\s*(event: ?message|id: ?\S+|data: ?\{.*)\r?$", re.M)
-ANOTHER_LINE = re.compile(r"\s*\{.*\}[ \t\r]*\n\s*\{")
+EVENT_STREAM = re.compile(r"\s*(event: ?message|id: ?\S+|data: ?\{.*)$", re.M)
+FENCED = re.compile(r"\s*```\w*(\n.*)```", re.S)
+ANOTHER_LINE = re.compile(r"\s*\{.*\}[ \t]*\n\s*\{")
 
 
 def read(content: bytes, service: ServiceSpec | None = None) -> Source:
@@ -34,12 +35,16 @@ def _parsed(content: bytes) -> Any:
     if len(content) > documents.MAX_BYTES:
         raise TooLarge("The file is larger than 20 MB.")
     try:
-        text = content.decode(json.detect_encoding(content))
+        text = re.sub(r"\r\n?", "\n", content.decode(json.detect_encoding(content)))
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
         raise Invalid(f"Line {line} isn't UTF-8 text: {error.reason}. Save the file as UTF-8.") from None
     if not text.strip():
         raise Invalid("The file is empty.")
+    if fenced := FENCED.fullmatch(text.rstrip()):  # pasted from a README or a chat
+        text = fenced[1]
+    if text.lstrip().startswith(("//", "/*")):
+        raise Invalid("The file starts with a comment, which JSON doesn't allow. Take it out.")
     try:
         if EVENT_STREAM.match(text):  # an MCP server's reply, as curl saves it
             text = "\n".join(line[5:] if line.startswith("data:") else "" for line in text.split("\n"))

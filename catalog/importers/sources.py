@@ -77,7 +77,7 @@ def as_list(value: Any, what: str) -> list[Any]:
 
 def as_text(value: Any) -> str:
     """YAML reads an unquoted 2.0 or 404 as a number."""
-    return "" if value is None or isinstance(value, dict | list) else str(value).replace("\r\n", "\n").strip()
+    return "" if value is None or isinstance(value, dict | list) else str(value).strip()
 
 
 def any_case(members: Document) -> Document:

@@ -26,6 +26,7 @@ def named(name):
         ('[{"name": "a", "name": "b"}]', r"\[0\].name is given twice"),
         ("openapi: 3.0.0\npaths:\n\t/a: {}", "Line 3, column 1: .*tabs"),
         (b'[\n{"name": "caf\xe9"}]', "Line 2 isn't UTF-8"),
+        ("// Our tools\n[]", "starts with a comment"),
         ("[" * 5000, "nested more than"),
         (ALIASES, "aliases expand"),
         ("<!doctype html>", "isn't a format"),

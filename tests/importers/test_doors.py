@@ -51,6 +51,8 @@ def test_a_dry_run_previews_and_prints_no_control_character(run):
 def test_the_command_chooses_splits_and_accounts_for_every_tool(run):
     with pytest.raises(CommandError, match="matches lable"):
         run("--only", "lable")
+    with pytest.raises(CommandError, match="can be split"):
+        run("--split", "refund")
     report = json.loads(run("--only", "lab*", "--split", "label", "--json"))
     assert [each["name"] for each in report["drafted"]] == names() == ["label_add", "label_remove"]
     assert [each["name"] for each in report["skipped"]] == ["\x1b[2Jodd", "refund"]

@@ -48,6 +48,8 @@ paths:
 SAVED = {
     "bom": lambda text: text.encode("utf-8-sig"),
     "crlf": lambda text: text.replace("\n", "\r\n").encode(),
+    "cr": lambda text: text.replace("\n", "\r"),
+    "fenced": lambda text: f"```json\n{text}\n```\n",
     "utf-16": lambda text: text.encode("utf-16"),
 }
 
@@ -81,6 +83,7 @@ def test_what_yaml_leaves_unquoted_stays_text():
         ({"type": "array", "items": [TEXT], "additionalItems": False}, ["a"], ["a", "b"]),
         (fields("id", "name", id=TEXT | {"readOnly": True}), {"name": "a"}, {"id": "a"}),
         ({"discriminator": {"propertyName": "a"}, "oneOf": [fields("a"), fields("a", b=TEXT)]}, {"a": "x"}, {}),
+        (TEXT | {"maxLength": "2"}, "ab", "abc"),
         ({"dependencies": {"a": ["b"]}}, {"a": 1, "b": 1}, {"a": 1}),
         (fields("type", "nullable", "$ref"), {"type": "", "nullable": "", "$ref": ""}, {"type": ""}),
         ({"$ref": "#/components/schemas/Tree"}, {"kids": [{"kids": []}]}, {"kids": [{"kids": 1}]}),

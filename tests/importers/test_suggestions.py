@@ -100,6 +100,12 @@ def test_a_partner_that_was_not_chosen_is_not_suggested():
     assert [suggestion["kind"] for suggestion in entry.suggestions] == ["key"]
 
 
+def test_a_partner_from_an_earlier_import_is_suggested():
+    imported(PETS, is_chosen=lambda name: name == "dropPet")
+    (entry,) = previewed(PETS, is_chosen=lambda name: name == "addPet").entries
+    assert [suggestion["kind"] for suggestion in entry.suggestions] == ["key", "compensation"]
+
+
 def test_a_guessed_compensation_is_reviewed_and_one_that_cannot_be_filled_in_is_not_suggested():
     guessed, _ = previewed([tool("create_order"), tool("cancel_order", fields("order_id"))]).entries
     compensation = {"tool": "cancel_order", "arguments": '{"order_id": result.id}', "review": True}

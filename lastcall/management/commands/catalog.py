@@ -62,6 +62,8 @@ class Command(Subcommands):
         )
         if only and not preview.entries:
             raise CommandError(f"No tool that can be imported matches {', '.join(only)}. --dry-run lists the names.")
+        if split and not any(entry.operation.part for entry in preview.entries):
+            raise CommandError(f"No tool that can be split matches {', '.join(split)}. --dry-run says which can.")
         if not dry_run:
             drafting.draft(preview, by=OPERATOR)
         remarks = reports.remarks(preview, is_done=not dry_run)
