@@ -83,25 +83,30 @@ def publish(changes: Plan, *, by: Actor, note: str = "") -> None:
             record(kind, change.service.ref, actor=by, **_oversight(change))
         Tool.objects.bulk_create(change.tool for change in changes.tools if change.tool.pk is None)
         service_ids = dict(Service.objects.values_list("name", "pk"))
-        for revised in changes.tools:
-            tool = revised.tool
-            version = Version(
-                tool=tool,
-                number=tool.current.number + 1 if tool.current else 1,
-                service_id=service_ids[revised.spec.service],
-                source=revised.source,
-                complete=revised.complete,
-                description=revised.spec.description,
-                undo=revised.spec.undo.value,
-                relies_on=sorted(set(revised.spec.named_tools.values())),
-                loosened=revised.loosens,
-                published_by=by.name,
-                asked_by=revised.asked_by.name if revised.asked_by and revised.asked_by != by else "",
-                note=note,
-            )
-            writes.update(tool, current=writes.insert(version), is_retired=False)
+        versions = [_version(revised, service_ids[revised.spec.service], by, note) for revised in changes.tools]
+        # Stored before anything points to them. While a reference dangles, SQLite scans whole tables at each insert.
+        Version.objects.bulk_create(versions)
+        for revised, version in zip(changes.tools, versions, strict=True):
+            writes.update(revised.tool, current=version, is_retired=False)
             facts = {"version": version.pk, "number": version.number} | _oversight(revised)
-            record("tool.published", tool.ref, actor=by, **facts)
+            record("tool.published", revised.tool.ref, actor=by, **facts)
+
+
+def _version(revised: ToolChange, service_id: int, by: Actor, note: str) -> Version:
+    return Version(
+        tool=revised.tool,
+        number=revised.tool.current.number + 1 if revised.tool.current else 1,
+        service_id=service_id,
+        source=revised.source,
+        complete=revised.complete,
+        description=revised.spec.description,
+        undo=revised.spec.undo.value,
+        relies_on=sorted(set(revised.spec.named_tools.values())),
+        loosened=revised.loosens,
+        published_by=by.name,
+        asked_by=revised.asked_by.name if revised.asked_by and revised.asked_by != by else "",
+        note=note,
+    )
 
 
 def _oversight(change: ServiceChange | ToolChange) -> dict[str, Any]:
