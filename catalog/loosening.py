@@ -6,6 +6,7 @@ Whether one rule is weaker than another can't be told in general, so any change 
 from collections.abc import Iterator
 from datetime import timedelta
 
+from catalog.masking import marked_places
 from catalog.schemas import Schema
 from catalog.spec.tools import ApprovalRule, PointOfNoReturn, Repeat, Risk, ToolSpec, Undo
 
@@ -99,8 +100,14 @@ def _of_contract(old: ToolSpec, new: ToolSpec) -> Iterator[str]:
         yield "The input schema may admit arguments that it refused."
     if _admits_more(new.output_schema, old.output_schema):
         yield "The output schema may admit results that it refused."
+    if _secrets(old) - _secrets(new):
+        yield "A field is no longer marked secret, so it may be shown."
     if old.before not in (None, new.before):
         yield "The read that is taken beforehand is gone or changed."
+
+
+def _secrets(tool: ToolSpec) -> set[tuple[str | int, ...]]:
+    return set(marked_places([schema and schema.document for schema in (tool.input_schema, tool.output_schema)]))
 
 
 def _admits_more(new: Schema | None, old: Schema | None) -> bool:

@@ -28,6 +28,15 @@ def _objects(value: Any) -> Iterator[dict[str, Any]]:
             yield from _objects(member)
 
 
+def marked_places(schema: Any, path: exactjson.Path = ()) -> Iterator[exactjson.Path]:
+    """Where in the schema itself the marks are."""
+    if isinstance(schema, dict) and _is_marked(schema):
+        yield path
+    if isinstance(schema, dict | list):
+        for key, member in schema.items() if isinstance(schema, dict) else enumerate(schema):
+            yield from marked_places(member, (*path, key))
+
+
 def _listed(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value]
 

@@ -153,6 +153,7 @@ def found(old, new):
         ({"postconditions": [{"rule": "true"}]}, {}),
         ({"input_schema": CENTS}, {}),
         ({"input_schema": CENTS}, {"input_schema": CENTS | {"required": []}}),
+        ({"input_schema": {"properties": {"pin": {"secret": True}}}}, {"input_schema": {"properties": {"pin": {}}}}),
         ({"before": {"tool": "look"}}, {}),
         (undone(review=True), undone()),
         (undone({"after": "1d"}), undone()),
