@@ -7,8 +7,10 @@ from approvals.states import Branch
 from catalog.masking import MASK, Marks, Secrets
 from core.errors import Invalid
 from core.wording import shortened
-from tests.harness import reply
+from tests.harness import eventually, reply
 from tests.notices.post import publish, state
+from tests.sagas.travel import bookable, get, on, until
+from tests.sagas.travel import post as post_run
 
 HIDDEN = {"type": "string", "secret": True}
 PASSWORD, TOKEN = 'hunter2 "&/é', "tok_returned"
@@ -123,3 +125,32 @@ def test_the_destination_and_the_agent_get_secrets_while_people_logs_and_the_aud
     assert scene.destination.effects[0].json == {"password": PASSWORD, "user": "kim"}
     kept = [scene.reviewer.get(action), scene.stack.rows("Event", subject=action["id"]), scene.stack.logs()]
     assert_clean(*map(json.dumps, kept))
+
+
+@pytest.mark.only("embedded")
+def test_replies_reads_and_compensations_are_masked_on_a_runs_pages(scene):
+    scene.destination.always(reply(body={"id": TOKEN}), path="/flight")
+    scene.destination.always(reply(body={"token": f"{TOKEN}_old"}), path="/look")
+    scene.destination.always(reply(400, {"error": f"{PASSWORD} is weak", "token": f"{TOKEN}_3"}), path="/reset")
+    scene.destination.always(reply(400, {"error": f"There is no {TOKEN}"}), path="/cancel_flight")
+    flight = bookable(scene, "flight", output_schema={"properties": {"id": HIDDEN}})
+    before = {"tool": scene.tool("look", undo="read_only", output_schema=OUTPUT)}
+    reset = scene.tool("reset", input_schema=INPUT, output_schema=OUTPUT, before=before)
+    run = post_run(scene, steps=[{"id": "a", "tool": flight}, {"id": "b", "tool": reset, "arguments": ARGUMENTS}])
+
+    def stuck():
+        if digest := get(scene, run)["digest"]:
+            on(scene.reviewer, run, "decision", verdict="approve", digest=digest)
+        return get(scene, run)["state"] == "stuck"
+
+    eventually(stuck)
+    pages = [f"/runs/{run['id']}/", *(f"/actions/{one['id']}/" for one in until(scene, run, "stuck")["actions"])]
+    code = """
+        from django.test import Client
+        client = Client(headers={"Host": "localhost"})
+        client.force_login(User.objects.get(username=name))
+        [client.get(page).text for page in pages]
+    """
+    texts = scene.stack.evaluate(code, name=scene.reviewer.name, pages=pages)
+    assert f"{MASK} is weak" in texts[0]
+    assert_clean(*texts, json.dumps(scene.reviewer.call("GET", f"/runs/{run['id']}")))
