@@ -117,6 +117,12 @@ def masked(action: Action) -> Action:
     return masking.action()
 
 
+def for_search(action: Action) -> Any:
+    """The value of `masked_arguments`."""
+    masking = Masking(action)
+    return masking.arguments(action.arguments) if masking else None
+
+
 def is_known_to_have_no_secrets(action: Action) -> bool:
     """For callers that can't reach the database. If not, `masked` has to look."""
     return not action.compensates_id and _without_secrets.issuperset(_versions(action))

@@ -5,7 +5,7 @@ from typing import Any
 
 from django.utils import timezone
 
-from approvals import turns
+from approvals import masking, turns
 from approvals.models import Action
 from approvals.notices import outbox
 from approvals.states import NEW, TRANSITIONS, UNSETTLED, WITHOUT_EFFECT, Effect, State, Wait
@@ -33,6 +33,8 @@ def move(action: Action, to: State, *, actor: Actor, correction: bool = False, *
 
     changes = {"waiting_for": "", "due_at": None, "lane": 0, "calling": None, "lookup_count": 0} | changes
     changes |= {"state": to, "effect": _effect(action, to, in_doubt)}
+    if earlier == NEW:
+        changes["masked_arguments"] = masking.for_search(action)
     if to not in UNSETTLED:
         changes["settled_at"] = timezone.now()
         if action.twin_key and not _has_later_twins(action, to):

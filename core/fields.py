@@ -2,6 +2,7 @@
 
 import secrets
 import time
+from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
 
 from django.db import models
@@ -17,6 +18,15 @@ else:
 def new_id(prefix: str) -> str:
     """A readable id that sorts by time of creation."""
     return f"{prefix}_{time.time_ns() // 1000:014x}{secrets.token_hex(6)}"
+
+
+def first_id(prefix: str, at: datetime) -> str:
+    """It sorts after every id made before `at`, and before every other."""
+    return f"{prefix}_{max(0, int(at.timestamp() * 1_000_000)):014x}"
+
+
+def made_at(made: str) -> datetime:
+    return datetime.fromtimestamp(int(made.partition("_")[2][:14], 16) / 1_000_000, UTC)
 
 
 class Code(_AnyField):

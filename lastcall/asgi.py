@@ -92,6 +92,7 @@ class Application:
             wakeups.listeners.append(hear_from_any_thread)
             stack.callback(wakeups.listeners.remove, hear_from_any_thread)
             stack.callback(loop.create_task(backend.waiters.poll(backend.browsing)).cancel)
+            stack.callback(loop.create_task(backend.attendance.keep(backend.browsing)).cancel)
             if settings.REDIS_URL:
                 from lastcall import relay
 

@@ -3,6 +3,7 @@
 from copy import copy
 from typing import Any
 
+from approvals import masking
 from approvals.decisions import votes
 from approvals.intake import binding, twins
 from approvals.intake.checks import TWIN, Ruling, check
@@ -39,6 +40,7 @@ def edit(action: Action, arguments: dict[str, Any], *, by: User) -> bool:
     writes.update(
         action,
         proposed_arguments=action.arguments if action.proposed_arguments is None else action.proposed_arguments,
+        masked_arguments=masking.for_search(edited),
         summary=ruling.summary,
         requirements=votes.combined(action.requirements, ruling.requirements),
         **binding.next_round(action, arguments=arguments),

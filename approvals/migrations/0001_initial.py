@@ -21,26 +21,6 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
-            name="Lane",
-            fields=[
-                (
-                    "service",
-                    models.OneToOneField(
-                        on_delete=django.db.models.deletion.CASCADE,
-                        primary_key=True,
-                        related_name="lane",
-                        serialize=False,
-                        to="catalog.service",
-                    ),
-                ),
-                ("next_slot", models.DateTimeField(null=True)),
-                ("failures", models.PositiveIntegerField(default=0)),
-                ("pauses", models.PositiveIntegerField(default=0)),
-                ("paused_until", models.DateTimeField(null=True)),
-                ("window", models.PositiveIntegerField(null=True)),
-            ],
-        ),
-        migrations.CreateModel(
             name="Action",
             fields=[
                 ("due_at", models.DateTimeField(null=True)),
@@ -55,6 +35,7 @@ class Migration(migrations.Migration):
                 ("tool", models.TextField()),
                 ("arguments", core.fields.ExactJSON()),
                 ("proposed_arguments", core.fields.ExactJSON(null=True)),
+                ("masked_arguments", core.fields.ExactJSON(null=True)),
                 ("reason", models.TextField(blank=True)),
                 ("on_behalf_of", models.TextField(blank=True)),
                 ("position", models.PositiveIntegerField(null=True)),
@@ -195,6 +176,34 @@ class Migration(migrations.Migration):
                         to="catalog.version",
                     ),
                 ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Lane",
+            fields=[
+                (
+                    "service",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
+                        related_name="lane",
+                        serialize=False,
+                        to="catalog.service",
+                    ),
+                ),
+                ("next_slot", models.DateTimeField(null=True)),
+                ("failures", models.PositiveIntegerField(default=0)),
+                ("pauses", models.PositiveIntegerField(default=0)),
+                ("paused_until", models.DateTimeField(null=True)),
+                ("window", models.PositiveIntegerField(null=True)),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Roll",
+            fields=[
+                ("server", core.fields.Code(primary_key=True, serialize=False)),
+                ("subjects", models.TextField()),
+                ("until", models.DateTimeField()),
             ],
         ),
         migrations.CreateModel(
@@ -631,6 +640,32 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Claim",
+            fields=[
+                (
+                    "action",
+                    models.OneToOneField(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
+                        related_name="+",
+                        serialize=False,
+                        to="approvals.action",
+                    ),
+                ),
+                ("until", models.DateTimeField()),
+                (
+                    "reviewer",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="Attempt",
             fields=[
                 (
@@ -753,6 +788,14 @@ class Migration(migrations.Migration):
             model_name="action",
             index=models.Index(fields=["tool", "id"], name="action_by_tool"),
         ),
+        migrations.AddIndex(
+            model_name="action",
+            index=models.Index(
+                condition=models.Q(("waiting_for", "reviewer")),
+                fields=["state", "waiting_for", "run", "expires_at", "id"],
+                name="action_in_inbox",
+            ),
+        ),
         migrations.AddConstraint(
             model_name="action",
             constraint=models.UniqueConstraint(fields=("agent", "idempotency_key"), name="one_action_for_a_key"),
@@ -803,6 +846,10 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="decision",
             index=models.Index(fields=["action"], name="decision_by_action"),
+        ),
+        migrations.AddIndex(
+            model_name="decision",
+            index=models.Index(fields=["reviewer", "action"], name="decision_by_reviewer"),
         ),
         migrations.AddIndex(
             model_name="decision",

@@ -1,4 +1,5 @@
 from approvals.models.actions import Action, Decision, Verdict
+from approvals.models.attention import Claim, Roll
 from approvals.models.evidence import Attempt, Lookup
 from approvals.models.lanes import Lane
 from approvals.models.notices import Channel, Notice, SlackMember
@@ -11,11 +12,13 @@ __all__ = [
     "Action",
     "Attempt",
     "Channel",
+    "Claim",
     "Decision",
     "Lane",
     "Lookup",
     "Notice",
     "Pause",
+    "Roll",
     "Run",
     "RunState",
     "SlackMember",

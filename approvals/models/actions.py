@@ -34,6 +34,7 @@ class Action(Due):
     tool = models.TextField()
     arguments = ExactJSON()
     proposed_arguments = ExactJSON(null=True)  # set once a person has edited them
+    masked_arguments = ExactJSON(null=True)  # if they hold secrets: what a search reads in their place
     reason = models.TextField(blank=True)
     on_behalf_of = models.TextField(blank=True)
     run = models.ForeignKey(Run, models.PROTECT, null=True, related_name="actions", db_index=False)
@@ -113,6 +114,12 @@ class Action(Due):
             models.Index(fields=["agent", "id"], name="action_by_agent"),
             models.Index(fields=["state", "id"], name="action_by_state"),
             models.Index(fields=["tool", "id"], name="action_by_tool"),
+            # It holds all that the inbox needs to count and order its cards, so no row is read for that.
+            models.Index(
+                fields=["state", "waiting_for", "run", "expires_at", "id"],
+                condition=Q(waiting_for=Wait.REVIEWER),
+                name="action_in_inbox",
+            ),
         ]
 
     @property
@@ -197,5 +204,6 @@ class Decision(models.Model):
         ]
         indexes = [
             models.Index(fields=["action"], name="decision_by_action"),
+            models.Index(fields=["reviewer", "action"], name="decision_by_reviewer"),
             models.Index(fields=["standing"], condition=Q(standing__isnull=False), name="decision_by_standing"),
         ]

@@ -3,7 +3,8 @@
 import re
 import time
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass
+from contextlib import nullcontext
+from dataclasses import dataclass, field
 from functools import cache
 from typing import Any, TypeVar
 
@@ -13,9 +14,10 @@ from starlette.requests import Request
 
 from core import exactjson
 from core.accounts import tokens
-from core.accounts.models import Actor
+from core.accounts.models import Actor, Agent
 from core.errors import Invalid, NotFound, Refusal, TooLarge, Unauthenticated
 from core.wording import sentence, suggestion
+from lastcall.api.attendance import Attendance
 from lastcall.api.waiting import Waiters, Watched
 from lastcall.batching import Batcher
 
@@ -37,6 +39,7 @@ class Backend:
     database: Batcher  # the hot path, and in embedded mode the worker
     browsing: Batcher  # lists and other long reads, which must not hold that up
     waiters: Waiters
+    attendance: Attendance = field(default_factory=Attendance)
 
 
 @cache
@@ -99,7 +102,9 @@ class Exchange:
         """The row once `until` holds, or as it is when the time is up."""
         deadline, waiters = self._began + (self.patience if seconds is None else seconds), self.backend.waiters
         while not until(row) and not waiters.is_closing and (left := deadline - time.monotonic()) > 0.002:
-            await waiters.until_changed(row, read_at=self._read_at, timeout=left)
+            attended = self.backend.attendance.waiting(row, self.request, began=self._began)
+            with attended if isinstance(self.actor, Agent) else nullcontext():
+                await waiters.until_changed(row, read_at=self._read_at, timeout=left)
             row = await read()
         return row
 
