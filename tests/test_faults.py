@@ -1,6 +1,5 @@
 """The fault benchmark: a short run of it, and proof that its grader can fail."""
 
-import asyncio
 import json
 import math
 import subprocess
@@ -10,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from benchmarks.faults import terms
-from benchmarks.faults.baselines import Policy, run_baselines
+from benchmarks.faults.baselines import Policy, run_baseline
 from benchmarks.faults.destination import Effect
 from benchmarks.faults.grader import Report, Violation, violations
 from benchmarks.faults.plan import INCIDENTS, Case, Fault, Incident, Kind, Plan, Saga, Twist, Wave, faults_in, make_plan
@@ -58,9 +57,9 @@ def test_the_grader_catches_what_each_baseline_gets_wrong(monkeypatch):
     findable = Case(3, Kind.LOOKUP, fault=Fault.ERROR_AFTER)
     cases = [lost_reply, never_landed, keyed, findable]
 
-    grades = asyncio.run(run_baselines(Plan(cases, [Wave(Incident.OUTAGE, [], cases)])))
+    plan = Plan(cases, [Wave(Incident.OUTAGE, [], cases)])
 
-    never, always, probe = (grades[policy] for policy in Policy)
+    never, always, probe = (run_baseline(policy, plan) for policy in Policy)
     assert never[Violation.LOST] == [never_landed.order]
     assert never[Violation.FALSE_FAILURE] == [lost_reply.order, keyed.order, findable.order]
     assert always[Violation.DUPLICATED] == [lost_reply.order, findable.order]

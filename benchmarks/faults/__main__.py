@@ -4,14 +4,16 @@ import argparse
 import asyncio
 import json
 import sys
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import asdict
+from multiprocessing import get_context
 from pathlib import Path
 
 from lastcall.worker.processes import allow_many_sockets
 from tests.harness import MODES, MissingBinary
 
 from . import __doc__ as description
-from .baselines import run_baselines
+from .baselines import Policy, run_baseline
 from .plan import Fault, Kind, make_plan
 from .tables import render
 from .trial import run_trial
@@ -49,8 +51,11 @@ def run(mode: str, options: argparse.Namespace) -> list[str]:
     actions, sagas = options.actions or ACTIONS[mode], SAGAS[mode] if options.sagas is None else options.sagas
     plan = make_plan(mode, actions, options.seed, sagas)
     print(f"Running {actions:,} actions and {len(plan.sagas):,} sagas in {mode} mode.", file=sys.stderr)
-    trial = asyncio.run(run_trial(mode, plan))
-    baselines = {} if options.no_baselines else asyncio.run(run_baselines(make_plan(mode, actions, options.seed)))
+    policies, without_sagas = [] if options.no_baselines else list(Policy), make_plan(mode, actions, options.seed)
+    with ProcessPoolExecutor(len(Policy), get_context("spawn")) as pool:  # they mostly wait, so they share the time
+        running = {policy: pool.submit(run_baseline, policy, without_sagas) for policy in policies}
+        trial = asyncio.run(run_trial(mode, plan))
+        baselines = {policy: grades.result() for policy, grades in running.items()}
     print(render(mode, options.seed, trial, baselines), end="\n\n", flush=True)
 
     file = options.out / f"faults-{mode}.json"

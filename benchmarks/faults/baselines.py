@@ -41,6 +41,9 @@ class Baseline:
         self._calls: dict[int, asyncio.Task[Answer]] = {}
 
     async def propose(self, case: Case) -> None:
+        # Senders and destination share one loop. Work that came faster than it can run would drown it in retries.
+        while self._destination.lag > terms.ADMITS_WITHIN / 3:  # noqa: ASYNC110
+            await asyncio.sleep(0.1)
         self.reports[case.order].state = "pending"
 
     async def decide(self, case: Case) -> None:
@@ -102,9 +105,9 @@ def _key(case: Case) -> str:
     return f"order-{case.order}"
 
 
-async def run_baselines(plan: Plan) -> dict[Policy, dict[Violation, list[int]]]:
-    """Side by side, each with a ledger of its own."""
-    return dict(zip(Policy, await asyncio.gather(*(_run(policy, plan) for policy in Policy)), strict=True))
+def run_baseline(policy: Policy, plan: Plan) -> dict[Violation, list[int]]:
+    """With a destination and a ledger of its own."""
+    return asyncio.run(_run(policy, plan))
 
 
 async def _run(policy: Policy, plan: Plan) -> dict[Violation, list[int]]:

@@ -106,6 +106,11 @@ class Destination:
     async def reached_by(self, case: Case) -> None:
         await self._reached[case.order].wait()
 
+    @property
+    def lag(self) -> float:
+        """The longest that a request can have waited to be read."""
+        return time.monotonic() - self._turns[0]
+
     async def _beat(self) -> None:
         while True:
             await asyncio.sleep(0.01)
@@ -129,7 +134,7 @@ class Destination:
 
     async def _charge(self, kind: Kind, request: web.BaseRequest) -> web.Response:
         arguments, now = await request.json(), time.monotonic()
-        if now - self._turns[0] > terms.ADMITS_WITHIN:
+        if self.lag > terms.ADMITS_WITHIN:
             self.turned_away += 1
             return web.json_response({}, status=408)
         reference, case = arguments.pop("reference"), self._cases[arguments["order"]]

@@ -186,7 +186,7 @@ def make_plan(mode: str, actions: int, seed: int, sagas: int = 0) -> Plan:
     plans = [_saga(number, actions + number * 2 * STEPS, faults, chance) for number in range(sagas)]
     played = cases + [saga.faulted for saga in plans]
     chance.shuffle(played)
-    return Plan(cases, _waves(played, rounds=max(1, math.isqrt(actions) // 12)), plans)
+    return Plan(cases, _waves(played, rounds=max(1, math.isqrt(actions) // 15)), plans)
 
 
 def _saga(number: int, first_order: int, faults: list[Fault], chance: random.Random) -> Saga:
