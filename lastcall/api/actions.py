@@ -13,7 +13,7 @@ from approvals.decisions import verdicts, withdrawals
 from approvals.execution import permits
 from approvals.intake import proposals
 from approvals.models import Action, Verdict
-from approvals.states import State, Wait
+from approvals.states import Effect, State, Wait
 from catalog import listings
 from core.accounts.models import Actor, Agent
 from core.errors import Conflict, Forbidden, Invalid, Refusal, each
@@ -52,9 +52,18 @@ def needs_no_waiting(action: Action) -> bool:
 
 
 async def _shown(exchange: Exchange, action: Action) -> ActionShape:
-    if not (isinstance(exchange.actor, Agent) or masking.is_known_to_have_no_secrets(action)):
-        action = await exchange.browse(lambda _: masking.masked(action))
-    return shapes.of_action(action, seen_by=exchange.actor, site=exchange.site)
+    """Masking and residue need the action's tool, which may have to be read, and the event loop can't do that."""
+    if _is_plain(action, exchange.actor) and action.effect != Effect.COMPENSATED:
+        return _shape(action, exchange.actor, exchange.site)
+    return await exchange.browse(lambda actor: _shape(action, actor, exchange.site))
+
+
+def _is_plain(action: Action, actor: Actor) -> bool:
+    return isinstance(actor, Agent) or masking.is_known_to_have_no_secrets(action)
+
+
+def _shape(action: Action, actor: Actor, site: str) -> ActionShape:
+    return shapes.of_action(action if _is_plain(action, actor) else masking.masked(action), seen_by=actor, site=site)
 
 
 async def _awaited(exchange: Exchange, action: Action) -> Action:
@@ -113,20 +122,21 @@ async def decide_action(exchange: Exchange, body: DecisionBody) -> ActionShape:
 async def list_actions(exchange: Exchange, wanted: ActionFilter) -> ActionPage:
     """List actions, newest first: an agent's own, or all of them for a person."""
 
-    def read(actor: Actor) -> list[Action]:
+    def read(actor: Actor) -> list[ActionShape]:
         rows = access.actions(actor).order_by("-pk")
         if wanted.state:
             rows = rows.filter(state=wanted.state)
         if wanted.run:
             rows = rows.filter(run__in=access.runs(actor).filter(Q(pk=wanted.run) | Q(name=wanted.run)))
-        return list((rows.filter(pk__lt=wanted.before) if wanted.before else rows)[: wanted.limit + 1])
+        rows = rows.filter(pk__lt=wanted.before) if wanted.before else rows
+        return [_shape(action, actor, exchange.site) for action in rows[: wanted.limit + 1]]
 
     found = await exchange.browse(read)
     page, following = found[: wanted.limit], None
     if len(found) > wanted.limit:
-        query = wanted.model_dump(mode="json", exclude_unset=True) | {"before": page[-1].pk}
+        query = wanted.model_dump(mode="json", exclude_unset=True) | {"before": page[-1]["id"]}
         following = f"{exchange.site}/api/v1/actions?{urlencode(query)}"
-    return {"actions": [await _shown(exchange, action) for action in page], "next": following}
+    return {"actions": page, "next": following}
 
 
 @endpoint("POST", "/actions/{id}/cancel", gives=ActionShape)

@@ -1,5 +1,9 @@
 """Listing actions."""
 
+import pytest
+
+from tests.sagas import travel
+
 
 def ids(page):
     return [action["id"] for action in page["actions"]]
@@ -23,3 +27,16 @@ def test_a_person_lists_any_agents_actions_by_state_and_run(scene):
 
     assert ids(scene.reviewer.call("GET", f"/actions?state=pending&run={kept['run']}")) == [kept["id"]]
     assert ids(scene.reviewer.call("GET", "/actions?run=%00")) == []
+
+
+@pytest.mark.only("embedded")
+def test_a_server_that_has_just_started_can_show_a_compensated_action(private_scene):
+    scene = private_scene
+    run = travel.booked(scene, travel.bookable(scene, "flight"))
+    travel.on(scene.agent, run, "abort")
+    booking = travel.until(scene, run, "compensated")["actions"][0]
+
+    scene.stack.server.restart()  # which empties its cache of tools
+
+    assert scene.agent.get(booking) == booking
+    assert booking in scene.agent.call("GET", "/actions")["actions"]
