@@ -22,7 +22,7 @@ def new_id(prefix: str) -> str:
 
 def first_id(prefix: str, at: datetime) -> str:
     """It sorts after every id made before `at`, and before every other."""
-    return f"{prefix}_{max(0, int(at.timestamp() * 1_000_000)):014x}"
+    return f"{prefix}_{min(max(0, int(at.timestamp() * 1_000_000)), 16**14 - 1):014x}"
 
 
 def made_at(made: str) -> datetime:

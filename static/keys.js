@@ -2,11 +2,20 @@
 
 const shown = (selector) => [...document.querySelectorAll(selector)].filter((element) => element.checkVisibility());
 
+function position(rows) {
+  const focused = rows.findIndex((row) => (row.closest("li") ?? row).contains(document.activeElement));
+  return focused < 0 ? rows.findIndex((row) => row.hasAttribute("aria-current")) : focused;
+}
+
+function select() {
+  const rows = shown(".list a.row");
+  rows[position(rows)]?.parentElement.querySelector("[data-pick]")?.click();
+}
+
 function step(by) {
   const isSplit = document.querySelector(".split");
   const rows = isSplit ? [...document.querySelectorAll(".list a.row")] : shown("a.row");
-  const focused = rows.indexOf(document.activeElement);
-  const from = focused < 0 ? rows.findIndex((row) => row.hasAttribute("aria-current")) : focused;
+  const from = position(rows);
   const row = rows[from < 0 ? 0 : from + by];
   if (!row) return document.querySelector(`.pager [rel=${by > 0 ? "next" : "prev"}]`)?.click();
   row.focus();
@@ -36,12 +45,18 @@ document.addEventListener("keydown", (event) => {
   if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
   // A held key must not confirm the dialog that it has just opened.
   if (document.querySelector("dialog[open]")) return event.repeat && event.key === "Enter" && event.preventDefault();
-  if (event.target.matches("input, textarea, select")) return whileTyping(event);
+  if (event.target.matches("input:not([data-pick]), textarea, select")) return whileTyping(event);
   if (event.key === "j" || event.key === "k") return step(event.key === "j" ? 1 : -1);
+  if (event.key === "x") return select();
+  if (event.key === "/" && shown("[type=search]").length) {
+    event.preventDefault();
+    return shown("[type=search]")[0].focus();
+  }
   if (event.key === "?") return document.getElementById("keys")?.showModal();
   const control = shown("[data-key]").find((element) => element.dataset.key === event.key);
   // While the next request is loading, the buttons still belong to the last.
-  if (!control || event.repeat || document.querySelector(".htmx-request:not(#pulse)")) return;
+  const isLoading = document.querySelector(".htmx-request:not(#pulse)") && !control?.closest("#selection");
+  if (!control || event.repeat || isLoading) return;
   event.preventDefault();
   if (event.key === "r") reject(control);
   else control.click();

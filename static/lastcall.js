@@ -2,3 +2,4 @@ import "./live.js";
 import "./times.js";
 import "./controls.js";
 import "./keys.js";
+import "./selection.js";

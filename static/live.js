@@ -22,7 +22,7 @@ onLoad((root) => {
 function isInUse(region) {
   const isTouched = (field) =>
     field === document.activeElement || (field.matches("select") ? field.dataset.touched : field.value !== "");
-  const fields = [...region.querySelectorAll("textarea, select, input:not([type=hidden])")];
+  const fields = [...region.querySelectorAll("textarea, select, input:not([type=hidden], [data-pick])")];
   return region.querySelector("dialog[open]") || fields.some(isTouched);
 }
 

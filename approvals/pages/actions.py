@@ -4,7 +4,8 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
 
-from approvals.pages import deciding, details, live, values
+from approvals import presence
+from approvals.pages import attention, deciding, details, live, values
 from approvals.states import UNSETTLED
 from core.accounts.roles import visitor
 from core.errors import NotFound
@@ -15,11 +16,13 @@ def action(request: HttpRequest, action_id: str) -> HttpResponse:
     if request.method == "POST" and not (refused := deciding.submit(request, action_id)):
         return redirect("action", action_id)
     progress = details.progress(visitor(request), action_id)
+    attending = attention.of(visitor(request), action_id, presence.awaited()) if progress else None
+    more = {"edit_url": reverse("action-edit", args=[action_id]), "attention": attending}
     return live.page(
         request,
         "actions/action.html",
-        lambda: deciding.context(request, action_id, refused) | {"edit_url": reverse("action-edit", args=[action_id])},
-        watching=progress if progress and progress["state"] in UNSETTLED else None,
+        lambda: deciding.context(request, action_id, refused) | more,
+        watching=(progress, attending) if progress and progress["state"] in UNSETTLED else None,
         status=refused.status if refused else 200,
     )
 

@@ -3,18 +3,22 @@
 from typing import Any
 
 from django import forms
-from django.db.models import Q, QuerySet
-from django.http import HttpRequest
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.urls import reverse
 from django.utils.choices import CallableChoiceIterator
+from django.utils.html import format_html
 
 from approvals.models import Action
-from approvals.states import State
 from catalog.models import Tool
 from core.accounts.models import Agent
 from core.errors import Invalid
 
 PAGE_SIZE = 50
-HEAVY = ("arguments", "proposed_arguments", "before", "result", "content", "reason")  # each can be a megabyte
+MOST_SUGGESTED = 20
+# Each can be a megabyte.
+HEAVY = ("arguments", "proposed_arguments", "masked_arguments", "before", "result", "content", "reason")
 
 
 def light(actions: QuerySet[Action]) -> QuerySet[Action]:
@@ -27,27 +31,30 @@ def one_of(label: str, anything: str, choices: Any) -> forms.CharField:
     return forms.CharField(required=False, widget=widget)
 
 
-class Filters(forms.Form):
-    q = forms.CharField(required=False, widget=forms.SearchInput({"placeholder": "Search", "aria-label": "Search"}))
-    agent = one_of("Agent", "Any agent", lambda: Agent.objects.order_by("name").values_list("name", "name"))
-    tool = one_of("Tool", "Any tool", lambda: Tool.objects.order_by("name").values_list("name", "name"))
+class ToolInput(forms.TextInput):
+    """There can be thousands of tools, so names are suggested as they are typed."""
 
-    lookups = {"agent": "agent__name", "tool": "tool"}
+    def render(self, *args: Any, **options: Any) -> Any:
+        self.attrs |= {"placeholder": "Any tool", "aria-label": "Tool", "list": "tool-names", "autocomplete": "off"}
+        self.attrs |= {"hx-get": reverse("tool-names"), "hx-target": "#tool-names", "hx-sync": "this:replace"}
+        self.attrs |= {"hx-trigger": "focus once, input changed delay:150ms"}
+        return super().render(*args, **options) + format_html('<datalist id="{}"></datalist>', self.attrs["list"])
+
+
+class Filters(forms.Form):
+    q = forms.CharField(
+        required=False, max_length=200, widget=forms.SearchInput({"placeholder": "Search", "aria-label": "Search"})
+    )
+    agent = one_of("Agent", "Any agent", lambda: Agent.objects.order_by("name").values_list("name", "name"))
+    tool = forms.CharField(required=False, widget=ToolInput)
 
     def __init__(self, request: HttpRequest) -> None:
         super().__init__(request.GET, auto_id=False)
         if not self.is_valid():
-            raise Invalid(f"The filter {min(self.errors)} holds a character that nothing can contain.")
-
-    def narrow(self, rows: QuerySet[Any]) -> QuerySet[Any]:
-        given = self.cleaned_data
-        if words := given["q"]:
-            named = Q(pk=words) | Q(run=words) | Q(run__name=words)
-            rows = rows.filter(named | Q(summary__icontains=words) | Q(on_behalf_of__icontains=words))
-        return rows.filter(**{lookup: given[name] for name, lookup in self.lookups.items() if given[name]})
+            name = min(self.errors)
+            raise Invalid(f"The filter {name} can't be used. {self.errors[name][0]}")
 
 
-class HistoryFilters(Filters):
-    state = one_of("State", "Any state", lambda: State.choices)
-
-    lookups = Filters.lookups | {"state": "state"}
+def tool_names(request: HttpRequest) -> HttpResponse:
+    found = Tool.objects.filter(name__icontains=Filters(request).cleaned_data["tool"]).order_by("name")
+    return render(request, "actions/parts/names.html", {"names": found.values_list("name", flat=True)[:MOST_SUGGESTED]})

@@ -17,6 +17,8 @@ EVENTS = {
     "action.pending": ("Put before reviewers again", "person", "warn"),
     "action.asked_again": ("Put before reviewers again", "person", "warn"),
     "action.edited": ("{who} edited the arguments", "edit", "plain"),
+    "action.taken": ("{who} claimed it", "person", "plain"),
+    "action.released": ("{who} released it", "person", "plain"),
     "action.escalated": ("Escalated to {to}, whose members may now decide too", "person", "warn"),
     "action.ready": ("Cleared to be sent", "send", "plain"),
     "action.accepted": ("The destination accepted it, and had yet to finish", "clock", "plain"),

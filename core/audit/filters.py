@@ -15,7 +15,7 @@ def _text(label: str) -> forms.CharField:
     return forms.CharField(required=False, widget=forms.TextInput({"aria-label": label, "placeholder": label}))
 
 
-def _day() -> forms.DateField:
+def day() -> forms.DateField:
     return forms.DateField(
         required=False,
         input_formats=["%Y-%m-%d"],
@@ -28,8 +28,8 @@ class Filters(forms.Form):
     actor = _text("Who")
     kind = _text("Kind of event")
     subject = _text("About (name or id)")
-    since = _day()
-    until = _day()
+    since = day()
+    until = day()
 
     def __init__(self, given: Any) -> None:
         super().__init__(given, auto_id=False)

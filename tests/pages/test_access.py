@@ -88,7 +88,7 @@ def test_a_refusal_is_a_page_or_for_htmx_a_message(office):
 
 
 def test_a_crash_shows_a_page_that_gives_nothing_away(office, monkeypatch):
-    monkeypatch.setattr(history, "Paginator", None)
+    monkeypatch.setattr(history, "search", None)
     office.dana.raise_request_exception = False
     response = office.dana.get("/actions/")
     assert response.status_code == 500

@@ -11,7 +11,7 @@ from approvals.pages import lists, live
 
 
 def listed(client, url):
-    return [row.pk for row in client.get(url).context["rows" if "inbox" in url else "page"]]
+    return [row.pk for row in client.get(url).context["rows"]]
 
 
 def test_the_inbox_lists_only_what_waits_for_a_reviewer_soonest_deadline_first(office):

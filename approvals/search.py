@@ -1,0 +1,113 @@
+"""Searching the history, newest first, at a cost that doesn't grow with it.
+
+One filter picks an index to walk, and the others are tested on each row as it passes. The walk stops when the page is
+full or its time is up, and says how far it got. So there is no text index for every proposal to pay for.
+"""
+
+import time
+from dataclasses import dataclass
+from datetime import datetime
+from functools import reduce
+from operator import or_
+from typing import Any
+
+from django.db.models import Case, IntegerField, OuterRef, Q, QuerySet, Subquery, TextField, Value, When
+from django.db.models.functions import Coalesce
+from django.db.models.lookups import IContains
+
+from approvals import access
+from approvals.models import Decision
+from core import exactjson
+from core.accounts.models import Agent, User
+from core.fields import first_id, made_at
+
+STRIDE = 5000  # rows in one query
+PATIENCE = 0.25  # seconds, after which a search for text takes no further stride
+
+
+@dataclass(frozen=True)
+class Wanted:
+    words: str = ""
+    tool: str = ""
+    agent: str = ""
+    person: str = ""  # who decided
+    state: str = ""
+    since: datetime | None = None
+    until: datetime | None = None
+    before: str = ""  # an id: where an earlier page stopped
+
+
+@dataclass(frozen=True)
+class Found:
+    ids: list[str]
+    before: str = ""  # where to go on from, if there may be more
+    searched_to: datetime | None = None  # set if it stopped with the page not yet full
+
+
+def containing(user: User, words: str) -> Q:
+    """Actions whose headline, arguments or principal hold these words, or that they name. No secret is ever read."""
+    # Without a version, nothing said which arguments are secret.
+    arguments = Case(
+        When(version__isnull=False, then=Coalesce("masked_arguments", "arguments")), output_field=TextField()
+    )
+    runs = list(access.runs(user).filter(agent__in=Agent.objects.all(), name=words).values_list("pk", flat=True))
+    # SQLite folds the case of ASCII only, and so does PostgreSQL in some locales.
+    spellings = {words} if words.isascii() else {words, words.lower(), words.upper(), words.title()}
+    tests = (
+        Q(summary__icontains=one) | Q(on_behalf_of__icontains=one) | IContains(arguments, exactjson.dumps(one)[1:-1])
+        for one in sorted(spellings)
+    )
+    return reduce(or_, tests, Q(pk=words) | Q(run__in=[words, *runs]))
+
+
+def of_agent(name: str) -> Q:
+    return Q(agent__in=list(Agent.objects.filter(name=name).values_list("pk", flat=True)))
+
+
+def find(user: User, wanted: Wanted, *, most: int) -> Found:
+    rows, key, is_exact = _walk(user, wanted)
+    if wanted.since:
+        rows = rows.filter(**{f"{key}__gte": first_id("act", wanted.since)})
+    ends = [wanted.before, first_id("act", wanted.until) if wanted.until else ""]
+    before, stride = min(filter(None, ends), default=""), most + 1 if is_exact else STRIDE
+    ids: dict[str, None] = {}
+    deadline = time.monotonic() + (PATIENCE if wanted.words else 0)
+    while True:
+        passed = list((rows.filter(**{f"{key}__lt": before}) if before else rows)[:stride])
+        ids |= {pk: None for pk, is_hit in passed if is_hit}
+        if len(ids) > most:
+            page = list(ids)[:most]
+            return Found(page, page[-1])
+        if len(passed) < stride:
+            return Found(list(ids))
+        before = passed[-1][0]
+        if time.monotonic() >= deadline:
+            return Found(list(ids), before, None if is_exact else made_at(before))
+
+
+def _walk(user: User, wanted: Wanted) -> tuple[QuerySet[Any, Any], str, bool]:
+    """Rows of an id and whether it matches, the column that orders them, and whether all of them match."""
+    actions, words = access.actions(user), wanted.words
+    named = Q(pk=words) | Q(run=words)
+    is_id = words.startswith(("act_", "run_")) and actions.filter(named).exists()
+    # Each has an index, and the first is likely to leave the fewest rows.
+    indexed = [
+        *([named] if is_id else []),
+        *([Q(tool=wanted.tool)] if wanted.tool else []),
+        *([Q(state=wanted.state)] if wanted.state else []),
+        *([of_agent(wanted.agent)] if wanted.agent else []),
+    ]
+    text = [containing(user, words)] if words and not is_id else []
+    if wanted.person:
+        person = User.objects.filter(username=wanted.person).values_list("pk", flat=True)
+        decisions = Decision.objects.filter(reviewer__in=list(person)).order_by("-action_id")
+        tests = [*indexed, *text]
+        hit = Subquery(actions.filter(pk=OuterRef("action_id")).values_list(_hit(tests))) if tests else Value(1)
+        return decisions.values_list("action_id", hit), "action_id", not tests
+    # The tests are a column and not a condition, so no planner can walk further than the stride in search of a match.
+    tests = [*indexed[1:], *text]
+    return actions.filter(*indexed[:1]).order_by("-pk").values_list("pk", _hit(tests)), "pk", not tests
+
+
+def _hit(tests: list[Q]) -> Any:
+    return Case(When(Q(*tests), then=1), default=0, output_field=IntegerField()) if tests else Value(1)
