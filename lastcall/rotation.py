@@ -12,7 +12,7 @@ from django.db import connection
 from django.db.models import Model
 
 from approvals.models import Channel
-from catalog.models import Service
+from catalog.models import Service, ServiceDraft
 from core import encryption
 from core.accounts.models import Actor
 from core.audit import sealing
@@ -23,9 +23,10 @@ from core.keys.models import Key
 from core.sql import lock_names
 from core.writes import writing
 
-# Every JSON column that holds encrypted values, and under which names. None means all.
+# Every column that is an encrypted value, or a JSON map of them: all its members, or those that are named.
 PLACES: list[tuple[type[Model], str, set[str] | None]] = [
     (Service, "secrets", None),
+    (ServiceDraft, "sealed", None),
     (Channel, "secrets", None),
     (Authenticator, "data", {"secret", "seed"}),
 ]
@@ -52,8 +53,8 @@ def rotate(*, by: Actor, old_key_is_lost: bool = False) -> Rotation:
             record("key.rotated", f"key:{key_id}", actor=by)
             sealing.seal_under_new_key()
         cipher, encrypted, unreadable = encryption.cipher([key, *ring.known().values()]), 0, 0
-        for row, column, names in _stored():
-            values = getattr(row, column)
+        revisions = {service.name: service.revision for service in Service.objects.all()}
+        for row, column, values, names in _stored():
             for name in names:
                 try:
                     values[name] = cipher.rotate(values[name]).decode()
@@ -61,6 +62,10 @@ def rotate(*, by: Actor, old_key_is_lost: bool = False) -> Rotation:
                 except InvalidToken:
                     unreadable += 1
             row.save(update_fields=[column])
+        # A service's revision covers its ciphertext, and a change that awaits review must not go stale over that.
+        for service in Service.objects.all():
+            held = ServiceDraft.objects.filter(name=service.name, based_on=revisions[service.name])
+            held.update(based_on=service.revision)
     return Rotation(key_id, is_new, encrypted, unreadable)
 
 
@@ -76,15 +81,18 @@ def secrets_by_key() -> Counter[str | None]:
         return None
 
     with writing():
-        return Counter(opener(getattr(row, column)[name]) for row, column, names in _stored() for name in names)
+        return Counter(opener(values[name]) for _, _, values, names in _stored() for name in names)
 
 
-def _stored() -> Iterator[tuple[Any, str, set[str]]]:
+def _stored() -> Iterator[tuple[Model, str, dict[str, Any], set[str]]]:
+    """Each locked row and its column, with the mapping in it that holds encrypted values and their names."""
     for model, column, only in PLACES:
         for row in model._default_manager.order_by("pk").select_for_update(no_key=True):
             values = getattr(row, column)
-            if names := values.keys() & (only or values):
-                yield row, column, names
+            if isinstance(values, str):
+                yield row, column, vars(row), {column}
+            elif names := values.keys() & (only or values):
+                yield row, column, values, names
 
 
 def _ensure_fit(key: str) -> None:

@@ -8,7 +8,7 @@ from cryptography.fernet import InvalidToken
 from django.core.management import CommandError, call_command
 
 from approvals.models import Channel
-from catalog.models import Service
+from catalog.models import Service, ServiceDraft
 from core import encryption
 from core.accounts import tokens
 from core.accounts.models import OPERATOR
@@ -53,14 +53,17 @@ def test_after_two_rotations_the_newest_key_alone_is_enough_and_the_old_one_open
     dana = person("dana")
     (secret, recovery), token = turn_on_totp(dana), tokens.issue(dana.user, by=OPERATOR)
     Channel.objects.create(secrets={"secret": encryption.encrypt("whsec")})
+    ServiceDraft.objects.create(name="shop", sealed=encryption.encrypt("held"), based_on=Service.objects.get().revision)
     for newer, older in [(NEW, OLD), (NEWER, NEW)]:
         sealing.seal_all()
         hold(newer, older)
-        assert "4 secrets encrypted" in keys("rotate")
+        assert "5 secrets encrypted" in keys("rotate")
         assert is_signed_in(dana)
     hold(NEWER)
 
     assert (credential(), encryption.decrypt(Channel.objects.get().secrets["secret"])) == ("sesame", "whsec")
+    draft = ServiceDraft.objects.get()
+    assert (encryption.decrypt(draft.sealed), draft.based_on) == ("held", Service.objects.get().revision)
     assert (is_signed_in(dana), tokens.holders([token])) == (True, {token: dana.user})
     for given in (code(secret, 30), recovery[0]):
         sign_in(client, "dana")
