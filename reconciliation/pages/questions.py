@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from approvals.models import Action, Task
-from approvals.states import State
+from approvals.states import Dispute, State
 from reconciliation.resolutions import Found
 
 # Kinds of task that are answered on their run's page, with that page's URL name. Any other new kind is shown plainly.
@@ -71,3 +71,16 @@ QUESTIONS: dict[str, Question] = {
         (HAPPENED, PARTLY, Answer("not_applied", "It didn't happen", FAILS, "cross", "bad")),
     ),
 }
+OUT_OF_ORDER = Question(
+    "This may have landed after its compensation. Does its effect stand now?",
+    (
+        Answer("applied", "It stands", "It no longer counts as compensated, and can be undone again.", "alert", "warn"),
+        Answer("not_applied", "It doesn't stand", "It stays recorded as compensated.", "check", "good"),
+    ),
+)
+
+
+def asked_by(task: Task | None) -> Question | None:
+    if task and task.kind == Task.Kind.CONTRADICTION and task.action and task.action.dispute == Dispute.ORDER:
+        return OUT_OF_ORDER
+    return QUESTIONS.get(task.kind if task else Task.Kind.UNKNOWN)

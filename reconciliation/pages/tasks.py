@@ -19,7 +19,7 @@ from core.accounts.roles import visitor
 from core.errors import Conflict, Invalid, NotFound, Refusal, granted
 from core.wording import shortened
 from reconciliation import probes, refusals, resolutions
-from reconciliation.pages.questions import AT_THE_RUN, QUESTIONS, Question
+from reconciliation.pages.questions import AT_THE_RUN, Question, asked_by
 
 
 def task(request: HttpRequest, task_id: str) -> HttpResponse:
@@ -50,7 +50,7 @@ class _Page:
 
     @property
     def question(self) -> Question | None:
-        return QUESTIONS.get(self.task.kind if self.task else Task.Kind.UNKNOWN) if self.action_id else None
+        return asked_by(self.task) if self.action_id else None
 
     def respond(self) -> HttpResponse:
         user, refused = visitor(self.request), None

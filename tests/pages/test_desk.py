@@ -111,3 +111,12 @@ def test_a_kind_that_the_desk_cannot_answer_is_listed_and_leads_to_its_own_page(
     assert "It has stalled." in office.dana.get(f"/desk/{task.pk}/").text
     monkeypatch.setitem(questions.AT_THE_RUN, "novel", "action")
     assert office.dana.get(f"/desk/{task.pk}/").url == f"/actions/{run.pk}/"
+
+
+def test_a_reply_that_may_have_overtaken_its_compensation_asks_whether_the_effect_stands(office):
+    action = office.sent(Branch.SUCCESS, {"id": "c1"}, tool="charge")
+    Action.objects.filter(pk=action.pk).update(effect="compensated", dispute="order")
+    ask(Task.Kind.CONTRADICTION, action)
+    assert "Does its effect stand now?" in office.dana.get(f"/desk/{action.tasks.get().pk}/").text
+    answer(office.dana, action, "applied")
+    assert (action.state, action.effect) == ("succeeded", "applied")
