@@ -5,6 +5,7 @@ JOBS ?= 3
 
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+DEV := --editable '.[dev]' --editable './client[langchain,openai-agents,pydantic-ai]'
 # The checks load Django's settings, which must not find your own data.
 ISOLATED := env -u DATABASE_URL -u REDIS_URL -u DJANGO_SETTINGS_MODULE LASTCALL_HOME=$(abspath $(VENV))/home
 
@@ -38,7 +39,7 @@ format: $(VENV)/.installed-dev ## Fix what ruff can
 
 constraints: ## Pin the newest versions that pyproject.toml allows
 	$(PYTHON) -m venv --clear $(VENV)/pins
-	$(VENV)/pins/bin/python -m pip install --quiet --editable '.[dev]'
+	$(VENV)/pins/bin/python -m pip install --quiet $(DEV)
 	echo '# The versions that the tests run against. `make constraints` rewrites this file.' > constraints.txt
 	$(VENV)/pins/bin/python -m pip freeze --exclude-editable >> constraints.txt
 	rm -r $(VENV)/pins
@@ -51,8 +52,8 @@ $(VENV)/.installed: pyproject.toml constraints.txt | $(BIN)/pip
 	$(INSTALL) --editable .
 	@touch $@
 
-$(VENV)/.installed-dev: pyproject.toml constraints.txt | $(BIN)/pip
-	$(INSTALL) --editable '.[dev]'
+$(VENV)/.installed-dev: pyproject.toml client/pyproject.toml constraints.txt | $(BIN)/pip
+	$(INSTALL) $(DEV)
 	@touch $@ $(VENV)/.installed
 
 tests/node/node_modules/.installed: tests/node/package.json

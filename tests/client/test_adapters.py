@@ -1,0 +1,126 @@
+"""Every adapter, in its real framework."""
+
+import pytest
+
+import lastcall_client as lc
+from tests.client import frameworks
+from tests.client.desk import actions, local_tool
+
+pytestmark = pytest.mark.only("embedded")
+
+
+@pytest.fixture(params=frameworks.ALL)
+def framework(request):
+    return request.param
+
+
+@pytest.fixture
+def paid():
+    return []
+
+
+@pytest.fixture
+def refund(paid):
+    def refund(cents: int) -> dict:
+        """Return money."""
+        if cents == 404:
+            raise lc.NothingHappened("No such order.")
+        paid.append(cents)
+        if cents == 13:
+            raise TimeoutError("The bank hung up.")
+        return {"receipt": f"r-{cents}"}
+
+    return refund
+
+
+@pytest.fixture
+def converse(scene, client, framework, refund):
+    """Each turn is a list of amounts. As some providers do, every turn uses the same call ids."""
+    tool = local_tool(scene)
+
+    def converse(*turns):
+        script = [[(f"call_{n}", {"cents": cents}) for n, cents in enumerate(turn)] for turn in turns]
+        return framework(client, tool, refund, script)
+
+    return converse
+
+
+def test_an_approved_call_runs_and_gives_its_result(scene, converse, desk, paid):
+    desk.approves()
+
+    [shown] = converse([900])
+
+    assert "r-900" in shown
+    assert (paid, [action["result"] for action in actions(scene)]) == ([900], [{"receipt": "r-900"}])
+
+
+def test_the_model_reads_the_rejection_note(converse, desk, paid):
+    desk.rejects("wrong customer")
+
+    [shown] = converse([900])
+
+    assert ("wrong customer" in shown, "did not run" in shown, paid) == (True, True, [])
+
+
+def test_an_edit_is_what_runs_and_the_model_is_told(converse, desk, paid):
+    desk.approves(arguments={"cents": 90})
+
+    [shown] = converse([900])
+
+    assert ("edited" in shown, '"cents": 90}' in shown, "r-90" in shown, paid) == (True, True, True, [90])
+
+
+def test_an_exception_is_unknown_and_not_to_be_retried_unless_nothing_happened(scene, converse, desk, paid):
+    desk.approves()
+
+    doubt, refusal = converse([13], [404])
+
+    assert ("Do not retry" in doubt, "No such order" in refusal, paid) == (True, True, [13])
+    assert [action["state"] for action in actions(scene)] == ["unknown", "failed"]
+
+
+def test_an_edit_that_the_tool_cannot_take_has_no_effect(scene, converse, desk, paid):
+    desk.approves(arguments={"cents": "many"})
+
+    [shown] = converse([900])
+
+    assert ("had no effect" in shown, paid) == (True, [])
+
+
+def approve_only_100(scene):
+    return lambda action: scene.reviewer.decide(action, "approve" if action["arguments"]["cents"] == 100 else "reject")
+
+
+def test_parallel_calls_wait_together_and_each_gets_its_own_answer(scene, converse, desk, paid):
+    desk.answers(approve_only_100(scene), once_waiting=2)
+
+    first, second = converse([200, 100])
+
+    assert ("rejected" in first, "r-100" in second, paid) == (True, True, [100])
+
+
+def test_a_reused_call_id_inherits_neither_approval_nor_result(scene, converse, desk, paid):
+    desk.answers(approve_only_100(scene))
+
+    first, second, third = converse([100], [200], [100])
+
+    assert ("r-100" in first, "rejected" in second, "r-100" in third) == (True, True, True)
+    assert (len(desk.asked), paid) == (3, [100, 100])
+
+
+def test_the_catalogs_own_tools_are_sent_by_lastcall(scene, client, framework, desk):
+    tool = scene.tool(input_schema={"type": "object", "properties": {"cents": {"type": "integer"}}})
+    desk.approves()
+
+    broken, sent = framework(client, tool, None, [[("a", {"cents": "many"})], [("b", {"cents": 9007199254740993})]])
+
+    assert ("arguments.cents" in broken, "effect-1" in sent) == (True, True)
+    assert [effect.json for effect in scene.destination.effects] == [{"cents": 9007199254740993}]
+
+
+def test_a_tool_that_the_catalog_lacks_stops_the_run_with_a_link(scene, client, framework, refund, paid):
+    with pytest.raises(Exception, match="Publish its draft: http"):
+        framework(client, scene.named("refund"), refund, [[("a", {"cents": 1})]])
+
+    [draft] = scene.stack.rows("Draft", tool__name=scene.named("refund"))
+    assert (list(draft["source"]["input_schema"]["properties"]), paid) == (["cents"], [])
