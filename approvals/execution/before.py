@@ -5,7 +5,7 @@ from typing import Any
 
 from django.utils import timezone
 
-from approvals import turns
+from approvals import turns, violations
 from approvals.decisions import votes
 from approvals.decisions.withdrawals import expire
 from approvals.execution import lookups
@@ -54,6 +54,7 @@ def _compare(action: Action, reading: Reading) -> None:
     ruling = _take(action, reading)
     if ruling.denial:
         stop(action, State.CANCELLED, "broken_contract", ruling.denial["message"], actor=WORKER)
+        violations.record_denial(action, ruling.denial)
         return
     more = [needed for needed in ruling.requirements if needed not in action.requirements]
     if _watched(action) != shown or _shapes_request(action, was) or covering.has_lapsed(action):

@@ -5,11 +5,12 @@ from typing import Any
 
 from django.utils import timezone
 
-from approvals import tasks, turns
+from approvals import tasks, turns, violations
 from approvals.execution.outcomes import Outcome, backoff, may_repeat
 from approvals.models import Action, Task
 from approvals.moves import change_effect, error, keep_waiting, move
 from approvals.states import UNSENT, Branch, Effect, State, Wait, Waiver
+from approvals.violations import Breach, Kind
 from catalog.expressions import ExpressionError
 from core import writes
 from core.accounts.models import Actor, User
@@ -90,7 +91,8 @@ def probe_due(action: Action, at: datetime | None = None, waiting_for: str = Wai
 
 def _succeed(action: Action, outcome: Outcome, actor: Actor) -> None:
     problem = None
-    if broken := _broken_clauses(action, outcome, actor):
+    if breaches := _broken_clauses(action, outcome, actor):
+        broken = " ".join(breach.message for breach in breaches)
         problem = error("broken_result", broken)
         tasks.open_task(
             Task.Kind.BROKEN, f"The call went through, but its result broke the contract. {broken}", action=action
@@ -102,6 +104,8 @@ def _succeed(action: Action, outcome: Outcome, actor: Actor) -> None:
         changes["content"] = None if problem else outcome.content
     changes["compensation"] = _fix_compensation(action, outcome)
     move(action, State.SUCCEEDED, actor=actor, correction=action.is_settled, **changes)
+    if breaches:
+        violations.record(action, breaches)
 
 
 def _fix_compensation(action: Action, outcome: Outcome) -> dict[str, Any] | None:
@@ -129,20 +133,22 @@ def _mark_original(compensation: Action, actor: Actor, *, correction: bool) -> N
         change_effect(original, Effect.COMPENSATED if is_done else Effect.APPLIED, actor=actor)
 
 
-def _broken_clauses(action: Action, outcome: Outcome, actor: Actor) -> str:
+def _broken_clauses(action: Action, outcome: Outcome, actor: Actor) -> list[Breach]:
     tool = action.spec
     if outcome.is_result_lost and isinstance(actor, User):  # they have just looked; don't ask them again
-        return ""
+        return []
     broken = []
     if tool.output_schema and not outcome.is_result_lost:
         # Only the names: the values are what is being withheld from the agent.
         fields = dict.fromkeys(problem.field for problem in tool.output_schema.problems(outcome.result, "result"))
-        broken = [f"The output schema isn't met by {', '.join(fields)}."] if fields else []
+        if named := ", ".join(fields):
+            broken.append(Breach(Kind.OUTPUT_SCHEMA, named, f"The output schema isn't met by {named}."))
     scope = action.scope(result=outcome.result) if tool.postconditions else None
     for clause in tool.postconditions:
         if not (scope and clause.rule.test(scope)):
-            broken.append(sentence(f"This doesn't hold: {clause.message or clause.rule.source}"))
-    return " ".join(broken)
+            message = sentence(f"This doesn't hold: {clause.message or clause.rule.source}")
+            broken.append(Breach(Kind.POSTCONDITION, clause.rule.source, message))
+    return broken
 
 
 def _rule_out(action: Action, outcome: Outcome, actor: Actor) -> None:

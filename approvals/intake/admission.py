@@ -6,7 +6,7 @@ from typing import Any
 
 from django.utils import timezone
 
-from approvals import turns
+from approvals import turns, violations
 from approvals.decisions import votes
 from approvals.intake import binding, twins
 from approvals.intake.checks import Ruling, asks_for_more, check, plain_summary
@@ -15,6 +15,7 @@ from approvals.models import Action, Run
 from approvals.moves import error, keep_waiting, move
 from approvals.standing.covering import Book
 from approvals.states import State, Wait
+from approvals.violations import ALLOWED_TOOLS, Breach, Kind
 from catalog import listings
 from catalog.listings import Listing
 from core import writes
@@ -77,6 +78,7 @@ def follow(action: Action, ruling: Ruling, *, actor: Actor, book: Book | None = 
         writes.update(action, **binding.next_round(action))
     if ruling.denial:
         move(action, State.DENIED, actor=actor, error=ruling.denial)
+        violations.record_denial(action, ruling.denial)
     elif ruling.awaits_before:
         assert action.spec.before is not None
         lane = action.pins[action.spec.before.tool]["service"]
@@ -96,6 +98,7 @@ def follow(action: Action, ruling: Ruling, *, actor: Actor, book: Book | None = 
 def why_unavailable(action: Action) -> dict[str, Any]:
     agent, tool = action.agent, action.tool
     if not agent.may_call(tool):
-        return error("not_allowed", f"The agent {agent.name} is not allowed to call {tool}.", field="tool")
+        message = f"The agent {agent.name} is not allowed to call {tool}."
+        return violations.denial("not_allowed", action, [Breach(Kind.INVARIANT.value, ALLOWED_TOOLS, message, "tool")])
     offered = [name for name, listing in listings.current().items() if agent.may_call(name) and not listing.is_retired]
     return error("unknown_tool", f"The catalog offers no tool named {tool}.{suggestion(tool, offered)}", field="tool")

@@ -4,14 +4,14 @@ from collections.abc import Set
 from dataclasses import dataclass, field
 from typing import Any
 
+from approvals import violations
 from approvals.decisions.votes import Requirement, requirement
 from approvals.masking import Masking
 from approvals.models import Action
-from approvals.moves import error
+from approvals.violations import Breach, Kind
 from catalog.connectors import requests
 from catalog.expressions import Expression, ExpressionError, Scope
 from catalog.masking import MASK
-from catalog.schemas import Problem
 from catalog.spec.tools import Risk, ToolSpec, Undo
 from core import exactjson
 from core.errors import Invalid
@@ -43,10 +43,8 @@ def check(action: Action, tool: ToolSpec, *, has_twin: bool = False, known: Set[
     masking = Masking(action)
     shown = masking.action()
     summary = summarise(tool, shown.arguments, shown.scope() if masking else scope)
-    if problems := _broken_clauses(action, tool, scope, awaits_before, known):
-        listed = [{"field": problem.field, "message": masking.text(problem.message)} for problem in problems]
-        message = " ".join(problem["message"] for problem in listed)
-        return Ruling(summary, error("broken_contract", message, field=problems[0].field, problems=listed))
+    if breaches := _broken_clauses(action, tool, scope, awaits_before, known):
+        return Ruling(summary, violations.denial("broken_contract", action, breaches))
     if awaits_before:
         return Ruling(summary, requirements=[requirement(TWIN)] if has_twin else [], awaits_before=True)
 
@@ -107,18 +105,25 @@ def plain_summary(tool: str, arguments: dict[str, Any]) -> str:
     return exactjson.storable(words[:1].upper() + words[1:] + ("" if first is None else f": {first}"))
 
 
+def is_about(expression: Expression, known: Set[str] | None) -> bool:
+    """Whether it can be evaluated already, when only these arguments are known."""
+    return known is None or set() < {path[0] for path in expression.fields_of("args")} <= known
+
+
+def field_of(expression: Expression) -> str:
+    return exactjson.field_name(["arguments", *next(iter(expression.fields_of("args")), ())])
+
+
 def _broken_clauses(
     action: Action, tool: ToolSpec, scope: Scope, awaits_before: bool, known: Set[str] | None
-) -> list[Problem]:
+) -> list[Breach]:
     def can_tell(expression: Expression) -> bool:
-        if awaits_before and "before" in expression.variables:
-            return False
-        return known is None or set() < {path[0] for path in expression.fields_of("args")} <= known
+        return not (awaits_before and "before" in expression.variables) and is_about(expression, known)
 
     given = action.arguments if known is None else {name: action.arguments[name] for name in known}
     if tool.input_schema and (problems := tool.input_schema.problems(given, "arguments", is_partial=known is not None)):
-        return problems
-    problems = []
+        return [Breach(Kind.INPUT_SCHEMA.value, one.field, one.message, one.field) for one in problems]
+    breaches = []
     for clause in tool.preconditions:
         try:
             if not can_tell(clause.rule) or clause.rule.truth(scope):
@@ -127,12 +132,12 @@ def _broken_clauses(
         except ExpressionError as failure:
             cause = action.before.get("problem") if action.before and "before" in clause.rule.variables else None
             message = f"The rule {clause.rule.source} couldn't be checked: {cause or failure}"
-        path = next(iter(clause.rule.fields_of("args")), ())
-        problems.append(Problem(exactjson.field_name(["arguments", *path]), sentence(message)))
+        breaches.append(Breach(Kind.PRECONDITION.value, clause.rule.source, sentence(message), field_of(clause.rule)))
     add = tool.request.add if tool.request else None
-    if not problems and known is None and (add is None or can_tell(add)):
+    if not breaches and known is None and (add is None or can_tell(add)):
         try:
             requests.build(tool, action.arguments, scope, action.key)
         except Invalid as refusal:
-            problems.append(Problem(refusal.details["field"], refusal.message))
-    return problems
+            at = refusal.details["field"]
+            breaches.append(Breach(Kind.INPUT_SCHEMA.value, at, refusal.message, at))
+    return breaches

@@ -9,7 +9,7 @@ from typing import Any
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from approvals import access, turns
+from approvals import access, turns, violations
 from approvals.execution.settlement import lose_track
 from approvals.intake import admission
 from approvals.intake.checks import Ruling
@@ -127,6 +127,8 @@ def _enter(action: Action, ruling: Ruling, run: Run | None, book: Book, *, alrea
     # It is too late to refuse the call. If it is ever sent again, the contract and the rules apply then.
     action.summary, action.sent_at = ruling.summary, timezone.now()
     writes.insert(action)
+    if ruling.denial:
+        violations.record_denial(action, ruling.denial)
     why = "The agent made this call itself, and doesn't know whether it took effect."
     lose_track(action, why, actor=action.agent, ask=True)
 

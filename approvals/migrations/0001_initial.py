@@ -640,6 +640,68 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Violation",
+            fields=[
+                (
+                    "id",
+                    core.fields.Code(
+                        default=functools.partial(core.fields.new_id, *("vio",)), primary_key=True, serialize=False
+                    ),
+                ),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[
+                            ("input_schema", "Input schema"),
+                            ("precondition", "Precondition"),
+                            ("invariant", "Invariant"),
+                            ("output_schema", "Output schema"),
+                            ("postcondition", "Postcondition"),
+                            ("sampled", "Sampled clause"),
+                        ],
+                        max_length=16,
+                    ),
+                ),
+                ("clause", models.TextField()),
+                ("message", models.TextField()),
+                ("producer", models.TextField()),
+                ("consumer", models.TextField()),
+                ("tool", models.TextField()),
+                ("arguments", core.fields.ExactJSON()),
+                ("result", core.fields.ExactJSON(null=True)),
+                ("excerpt", models.TextField()),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "action",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="violations",
+                        to="approvals.action",
+                    ),
+                ),
+                (
+                    "agent",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="accounts.agent",
+                    ),
+                ),
+                (
+                    "version",
+                    models.ForeignKey(
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="catalog.version",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="Claim",
             fields=[
                 (
@@ -896,5 +958,17 @@ class Migration(migrations.Migration):
             index=models.Index(
                 condition=models.Q(("problem", ""), _negated=True), fields=["id"], name="notice_failing"
             ),
+        ),
+        migrations.AddIndex(
+            model_name="violation",
+            index=models.Index(fields=["tool", "id"], name="violation_by_tool"),
+        ),
+        migrations.AddIndex(
+            model_name="violation",
+            index=models.Index(fields=["agent", "id"], name="violation_by_agent"),
+        ),
+        migrations.AddIndex(
+            model_name="violation",
+            index=models.Index(fields=["kind", "id"], name="violation_by_kind"),
         ),
     ]

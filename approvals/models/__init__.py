@@ -7,6 +7,7 @@ from approvals.models.pauses import Pause
 from approvals.models.runs import Run, RunState
 from approvals.models.standing import Standing
 from approvals.models.tasks import Task
+from approvals.models.violations import Violation
 
 __all__ = [
     "Action",
@@ -25,4 +26,5 @@ __all__ = [
     "Standing",
     "Task",
     "Verdict",
+    "Violation",
 ]

@@ -1,0 +1,65 @@
+"""Writing down a broken clause, in the transaction that found it."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from copy import copy
+from typing import Any, NamedTuple
+
+from approvals.masking import Masking
+from approvals.models import Action, Violation
+from approvals.moves import error
+from core import exactjson, writes
+
+Kind = Violation.Kind
+
+EXCERPT = 2000
+ALLOWED_TOOLS = "allowed tools"
+
+
+class Breach(NamedTuple):
+    kind: str
+    clause: str
+    message: str
+    field: str = "arguments"
+
+
+def record(action: Action, breaches: Iterable[Breach], *, producer: str = "", is_stored: bool = True) -> None:
+    """`producer` names whatever made the arguments, if the agent didn't."""
+    masking, tool, agent = Masking(action), f"tool {action.tool}", f"agent {action.agent.name}"
+    producer = producer or (f"tool {action.compensates.tool}" if action.compensates else agent)
+    excerpt = exactjson.dumps(masking.arguments(action.arguments))[:EXCERPT]
+    for breach in breaches:
+        is_of_a_result = breach.kind in Violation.OF_A_RESULT
+        violation = Violation(
+            kind=breach.kind,
+            clause=exactjson.storable(masking.text(breach.clause)),
+            message=exactjson.storable(masking.text(breach.message)),
+            producer=tool if is_of_a_result else producer,
+            consumer=agent if is_of_a_result else tool,
+            agent_id=action.agent_id,
+            tool=action.tool,
+            version_id=action.version_id,
+            action_id=action.pk if is_stored else None,
+            arguments=action.arguments,
+            result=action.result if is_of_a_result else None,
+            excerpt=excerpt,
+        )
+        writes.insert(violation)
+
+
+def denial(code: str, action: Action, breaches: Sequence[Breach]) -> dict[str, Any]:
+    """The error that refuses an action for these breaches."""
+    masking = Masking(action)
+    listed = [breach._replace(message=masking.text(breach.message))._asdict() for breach in breaches]
+    return error(code, " ".join(problem["message"] for problem in listed), field=breaches[0].field, problems=listed)
+
+
+def record_denial(action: Action, refused: Mapping[str, Any], *, producer: str = "", is_stored: bool = True) -> None:
+    if breaches := [Breach(**problem) for problem in refused.get("problems", ()) if "clause" in problem]:
+        record(action, breaches, producer=producer, is_stored=is_stored)
+
+
+def shown(violation: Violation) -> Action:
+    """The call as it was then, with its secrets masked."""
+    call = copy(violation.action) if violation.action else Action(tool=violation.tool, version_id=violation.version_id)
+    call.arguments, call.result = violation.arguments, violation.result
+    return Masking(call).action()
