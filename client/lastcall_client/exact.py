@@ -4,7 +4,10 @@ import json
 from collections.abc import Mapping
 from contextlib import suppress
 from decimal import Decimal
+from json.encoder import encode_basestring
 from typing import Any, Self
+
+CONSTANTS = {None: "null", True: "true", False: "false"}
 
 
 class Number(float):
@@ -39,19 +42,21 @@ def understood(output: Any) -> Any:
 
 
 def dumps(value: Any) -> str:
-    if isinstance(value, Verbatim):
-        return value
-    if isinstance(value, float | Decimal):
-        text = str(value) if isinstance(value, Number | Decimal) else float.__repr__(value)
+    if isinstance(value, str):
+        return value if isinstance(value, Verbatim) else encode_basestring(value)
+    if value is None or isinstance(value, bool):
+        return CONSTANTS[value]
+    if isinstance(value, int):
+        return int.__repr__(value)
+    if isinstance(value, (list, tuple)):
+        return f"[{', '.join(map(dumps, value))}]"
+    if isinstance(value, (dict, Mapping)):
+        return "{" + ", ".join([f"{_name(name)}: {dumps(member)}" for name, member in value.items()]) + "}"
+    if isinstance(value, (float, Decimal)):
+        text = str(value) if isinstance(value, (Number, Decimal)) else float.__repr__(value)
         if not Decimal(text).is_finite():
             raise ValueError(f"JSON has no way to say {text}.")
         return text
-    if value is None or isinstance(value, str | int):
-        return json.dumps(value, ensure_ascii=False)
-    if isinstance(value, Mapping):
-        return "{" + ", ".join(f"{_name(name)}: {dumps(member)}" for name, member in value.items()) + "}"
-    if isinstance(value, list | tuple):
-        return "[" + ", ".join(map(dumps, value)) + "]"
     return dumps(_simpler(value))
 
 

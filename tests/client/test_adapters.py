@@ -1,5 +1,7 @@
 """Every adapter, in its real framework."""
 
+import asyncio
+
 import pytest
 
 import lastcall_client as lc
@@ -124,3 +126,50 @@ def test_a_tool_that_the_catalog_lacks_stops_the_run_with_a_link(scene, client, 
 
     [draft] = scene.stack.rows("Draft", tool__name=scene.named("refund"))
     assert (list(draft["source"]["input_schema"]["properties"]), paid) == (["cents"], [])
+
+
+def test_a_skipped_tool_runs_without_lastcall(scene, client, refund, paid):
+    from langchain.agents import create_agent
+    from pydantic_ai import Agent
+
+    from lastcall_client import langchain, pydantic_ai
+
+    turns = [[("a", {"cents": 1})]]
+    model = frameworks.scripted_langchain_model("refund", turns)
+    create_agent(model, [refund], middleware=[langchain.Gate(client, skip=["refund"])]).invoke({"messages": ["Go."]})
+    model = frameworks.scripted_pydantic_model("refund", turns)
+    asyncio.run(Agent(model, tools=[refund], capabilities=[pydantic_ai.Gate(client, skip=["refund"])]).run("Go."))
+
+    assert (paid, actions(scene)) == ([1, 1], [])
+
+
+def test_an_openai_tool_that_overruns_its_own_limit_is_in_doubt(scene, client, desk):
+    from agents import Agent, Runner, function_tool
+
+    from lastcall_client.openai_agents import gate
+
+    @function_tool(name_override=local_tool(scene), timeout=0.001)
+    async def refund():
+        await asyncio.Event().wait()
+
+    desk.approves()
+    model = frameworks.scripted_openai_model(refund.name, [[("a", {})]])
+    asyncio.run(Runner.run(Agent("support", model=model, tools=gate([refund], client)), "Go."))
+
+    assert "Do not retry" in model.last_call.input[-1]["output"]
+    assert [action["state"] for action in actions(scene)] == ["unknown"]
+
+
+def test_an_edit_reaches_the_model_through_a_langchain_command(scene, client, desk):
+    from langchain_core.messages import ToolMessage
+    from langgraph.types import Command
+
+    def refund(cents: int):
+        """Return money."""
+        return Command(update={"messages": [ToolMessage(f"r-{cents}", tool_call_id="a")]})
+
+    desk.approves(arguments={"cents": 90})
+
+    [shown] = frameworks.langchain(client, local_tool(scene), refund, [[("a", {"cents": 900})]])
+
+    assert ("edited" in shown, shown.endswith("r-90")) == (True, True)
