@@ -2,6 +2,8 @@ PYTHON ?= $(shell command -v python3.11 || echo python3)
 VENV ?= .venv
 # The tests mostly wait, so more processes than cores pays off.
 JOBS ?= 3
+# `make bench PEERS=` leaves the peers out.
+PEERS ?= yes
 
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
@@ -9,7 +11,7 @@ DEV := --editable '.[dev]' --editable './client[langchain,openai-agents,pydantic
 # The checks load Django's settings, which must not find your own data.
 ISOLATED := env -u DATABASE_URL -u REDIS_URL -u DJANGO_SETTINGS_MODULE LASTCALL_HOME=$(abspath $(VENV))/home
 
-.PHONY: help demo test node-packages faults lint format constraints
+.PHONY: help demo test node-packages faults bench lint format constraints
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "make %-14s %s\n", $$1, $$2}' Makefile
@@ -25,6 +27,14 @@ node-packages: tests/node/node_modules/.installed ## Install the npm programs th
 
 faults: $(VENV)/.installed-dev ## Run 11,000 actions through faults, and grade them from the destination's ledger
 	$(BIN)/python -m benchmarks.faults
+
+bench: $(VENV)/.installed-dev $(if $(PEERS),$(VENV)/peers/.installed) ## Measure speed beside DBOS and LangGraph
+	$(BIN)/python -m benchmarks.throughput $(if $(PEERS),--peers $(abspath $(VENV))/peers/bin/python)
+
+$(VENV)/peers/.installed: benchmarks/peers/requirements.txt
+	$(PYTHON) -m venv $(VENV)/peers
+	$(VENV)/peers/bin/python -m pip install --quiet --requirement $<
+	@touch $@
 
 lint: $(VENV)/.installed-dev ## Check style, types, layers and migrations
 	$(BIN)/ruff check .
