@@ -10,6 +10,7 @@ from . import terms
 from .chaos import Chaos
 from .client import Client
 from .destination import Destination
+from .plan import STEPS
 
 # A sender that was neither killed nor heard from again lost its claim with the database. This is long past its lease.
 SILENT_FOR = 4 * terms.LEASE
@@ -24,6 +25,7 @@ DESK = """
             {
                 "action": task.action_id,
                 "order": task.action.arguments["order"],
+                "is_about_order": task.action.dispute == "order",
                 "is_wanted": not (task.action.is_settled or task.action.is_withdrawn),
                 "attempts": [
                     [attempt.started_at.timestamp(), attempt.ended_at and attempt.ended_at.timestamp()]
@@ -72,7 +74,12 @@ class Person:
         return chaos.killed_at if started < chaos.killed_at else max(started, chaos.thawed_at) + SILENT_FOR
 
     async def _answer(self, task: dict[str, Any]) -> None:
-        if effects := self._destination.ledger[task["order"]]:
+        ledger = self._destination.ledger
+        effects = ledger[task["order"]]
+        if task["is_about_order"]:  # only what landed after its compensation still stands
+            undone_at = max((effect.lands_at for effect in ledger[task["order"] + STEPS]), default=0)
+            effects = [effect for effect in effects if effect.lands_at > undone_at]
+        if effects:
             answer = {"finding": "applied", "result": {"id": effects[0].id}}
         else:
             answer = {"finding": "not_applied", "send_again": task["is_wanted"]}
