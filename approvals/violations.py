@@ -1,6 +1,7 @@
 """Writing down a broken clause, in the transaction that found it."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from copy import copy
 from typing import Any, NamedTuple
 
@@ -56,6 +57,18 @@ def denial(code: str, action: Action, breaches: Sequence[Breach]) -> dict[str, A
 def record_denial(action: Action, refused: Mapping[str, Any], *, producer: str = "", is_stored: bool = True) -> None:
     if breaches := [Breach(**problem) for problem in refused.get("problems", ()) if "clause" in problem]:
         record(action, breaches, producer=producer, is_stored=is_stored)
+
+
+@contextmanager
+def outlasting_a_refusal() -> Iterator[Callable[[Action, Mapping[str, Any]], None]]:
+    """Goes round a transaction that a denial rolls back. The denials given to it are recorded afterwards."""
+    denied: list[tuple[Action, Mapping[str, Any]]] = []
+    try:
+        yield lambda draft, refused: denied.append((draft, refused))
+    finally:
+        for draft, refused in denied:
+            with writes.writing():
+                record_denial(draft, refused, is_stored=False)
 
 
 def shown(violation: Violation) -> Action:

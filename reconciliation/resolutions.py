@@ -12,6 +12,7 @@ from approvals.execution import disputes
 from approvals.execution.outcomes import Outcome
 from approvals.execution.settlement import settle
 from approvals.intake.checks import check
+from approvals.invariants.guard import Guard
 from approvals.models import Action, Task
 from approvals.moves import change_effect
 from approvals.states import Branch, Dispute, Effect, State, Wait
@@ -116,6 +117,8 @@ def _allow_resend(action: Action, resolution: Resolution, user: User) -> None:
     """Asking for it again is this person's vote, and the claim still checks for any others that are needed."""
     if action.is_withdrawn:
         raise Conflict("This has been withdrawn, so it can't be sent again.", field="send_again")
+    if denial := Guard([action]).refusal(action, afresh=not action.attempt_count):
+        raise Invalid(f"It can't be sent. {denial['message']}", field="send_again")
     if not action.attempt_count:  # the agent's own call, which has never been held to the contract
         ruling = check(action, action.spec)
         if ruling.denial:

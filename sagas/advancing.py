@@ -113,7 +113,7 @@ def _make_real(run: Run, position: int) -> Action:
     [ruling] = admission.rule_on([action])
     if problem:
         ruling = replace(ruling, denial=error("adapter_failed", problem, field="adapter"))
-    admission.admit(action, ruling, actor=WORKER)
+    admission.admit(action, replace(ruling, producer=f"the adapter of step {step.name}"), actor=WORKER)
     return action
 
 

@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass
 from datetime import timedelta
+from typing import Any
 
 from django.utils import timezone
 
-from approvals import access
+from approvals import access, violations
 from approvals.intake import admission
 from approvals.models import Run, RunState, Task
 from approvals.tasks import close
@@ -27,23 +28,26 @@ class Opening:
     reason: str = ""
     on_behalf_of: str = ""
     idle_after: timedelta | None = None
+    invariants: dict[str, Any] | None = None
 
     @property
     def hash(self) -> str:
         steps = [[step.id, step.tool, step.arguments, step.adapter] for step in self.steps or ()]
-        return exactjson.fingerprint(steps, self.on_behalf_of)
+        return exactjson.fingerprint(steps, self.on_behalf_of, self.invariants)
 
 
 def open_saga(actor: Actor, opening: Opening) -> tuple[Run, bool]:
     """The saga, and whether it is new."""
     agent = access.agent(actor)
-    with writes.writing():
+    with violations.outlasting_a_refusal() as on_denial, writes.writing():
         lock_names([f"saga {agent.pk} {opening.key}"])
         if earlier := agent.runs.filter(idempotency_key=opening.key).first():
             admission.ensure_same_request(earlier, opening.hash)
             return earlier, False
-        plan = plans.examine(agent, opening.steps) if opening.steps else None
-        run = Run.saga(agent=agent, idempotency_key=opening.key, request_hash=opening.hash)
+        plan = plans.examine(agent, opening.steps, opening.invariants, on_denial) if opening.steps else None
+        run = Run.saga(
+            agent=agent, idempotency_key=opening.key, request_hash=opening.hash, invariants=opening.invariants
+        )
         run.idle_after = opening.idle_after or run.idle_after
         writes.insert(run)
         if plan:

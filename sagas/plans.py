@@ -1,13 +1,14 @@
 """Checking a whole plan before any of it runs. This writes nothing."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from approvals.intake import admission
 from approvals.intake.checks import check
-from approvals.models import Action
+from approvals.invariants.guard import Guard
+from approvals.models import Action, Run
 from catalog import listings
 from catalog.expressions import ExpressionError
 from catalog.listings import Listing
@@ -42,13 +43,19 @@ class _Fault(Exception):
         self.field, self.message, self.refusal = field, message, refusal
 
 
-def examine(agent: Agent, steps: Sequence[PlannedStep]) -> CheckedPlan:
+def examine(
+    agent: Agent,
+    steps: Sequence[PlannedStep],
+    invariants: dict[str, Any] | None = None,
+    on_denial: Callable[[Action, dict[str, Any]], None] = lambda draft, denial: None,
+) -> CheckedPlan:
     """Raises a refusal that names the first step at fault."""
     if len(steps) > MAX_STEPS:
         fault = _Fault("id", f"A plan can have at most {MAX_STEPS} steps, and this one has {len(steps):,}.")
         raise _refusal(fault, MAX_STEPS, steps[MAX_STEPS])
     catalog = listings.with_named_tools(step.tool for step in steps)
     checked: dict[str, PlannedStep] = {}
+    run, drafts = Run(agent=agent, invariants=invariants), []
     for index, step in enumerate(steps):
         try:
             if not STEP_ID.fullmatch(step.id):
@@ -56,10 +63,16 @@ def examine(agent: Agent, steps: Sequence[PlannedStep]) -> CheckedPlan:
             if step.id in checked:
                 raise _Fault("id", "An earlier step has the same id.")
             step = _with_adapter_checked(step, list(checked), [later.id for later in steps[index:]])
-            _check_contract(admission.draft(agent, step.tool, step.arguments, catalog), step.adapter)
         except _Fault as fault:
             raise _refusal(fault, index, step) from None
         checked[step.id] = step
+        drafts.append(admission.draft(agent, step.tool, step.arguments, catalog, run=run))
+    guard = Guard(drafts)
+    for index, (step, draft) in enumerate(zip(checked.values(), drafts, strict=True)):
+        if denial := _denial(draft, step.adapter, guard):
+            on_denial(draft, denial)
+            fault = _Fault(denial["field"], denial["message"], Invalid if draft.version_id else Forbidden)
+            raise _refusal(fault, index, step)
     sketch = outlook.of([(step.id, catalog[step.tool].spec) for step in steps])
     return CheckedPlan(list(checked.values()), catalog, sketch)
 
@@ -92,9 +105,10 @@ def _with_adapter_checked(step: PlannedStep, earlier: list[str], later: list[str
     return step
 
 
-def _check_contract(draft: Action, adapter: str) -> None:
+def _denial(draft: Action, adapter: str, guard: Guard) -> dict[str, Any] | None:
     if draft.version_id is None:
-        raise _Fault("tool", admission.why_unavailable(draft)["message"], Forbidden)
+        return admission.why_unavailable(draft)
     known = {name for name in draft.arguments if not adapters.may_set(adapter, name)} if adapter else None
-    if denial := check(draft, draft.spec, known=known).denial:
-        raise _Fault(denial["field"], denial["message"])
+    denial = check(draft, draft.spec, known=known).denial or guard.refusal(draft, known=known)
+    guard.suppose(draft, known=known)
+    return denial

@@ -7,6 +7,7 @@ from approvals import masking
 from approvals.decisions import votes
 from approvals.intake import binding, twins
 from approvals.intake.checks import TWIN, Ruling, check
+from approvals.invariants.guard import Guard
 from approvals.models import Action
 from approvals.notices import outbox
 from catalog.expressions import ExpressionError
@@ -26,8 +27,8 @@ def preview(action: Action, arguments: dict[str, Any]) -> tuple[Action, Ruling]:
     edited.arguments = arguments
     edited.twin_key = action.twin_key and twins.key_for(action, arguments)
     ruling = check(edited, action.spec, has_twin=twins.Register([edited]).has_twin(edited))
-    if ruling.denial:
-        raise Invalid(ruling.denial["message"], field=ruling.denial["field"], problems=ruling.denial["problems"])
+    if denial := ruling.denial or Guard([edited]).refusal(edited):
+        raise Invalid(denial["message"], field=denial["field"], problems=denial["problems"])
     if _subject(edited) != _subject(action):
         message = "This edit points the action at something other than what was shown. Reject it with a note instead."
         raise Invalid(message, field="arguments")
@@ -47,6 +48,7 @@ def edit(action: Action, arguments: dict[str, Any], *, by: User) -> bool:
     )
     has_new_twin = edited.twin_key != action.twin_key and votes.requirement(TWIN) in ruling.requirements
     writes.update(action, twin_key=edited.twin_key)
+    Guard([action]).reserve(action)
     record("action.edited", action.pk, actor=by, digest=action.digest)
     outbox.asked(action)
     return has_new_twin

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from approvals import pauses, turns
+from approvals import pauses, turns, violations
 from approvals.decisions import votes
 from approvals.decisions.withdrawals import expire
 from approvals.execution.compensating import why_too_late
@@ -13,6 +13,7 @@ from approvals.execution.outcomes import may_repeat
 from approvals.execution.settlement import lose_track, stop
 from approvals.intake import binding
 from approvals.intake.checks import check
+from approvals.invariants.guard import Guard
 from approvals.models import Action
 from approvals.moves import keep_waiting
 from approvals.states import State, Wait
@@ -37,6 +38,9 @@ class Clearance:
         self.catalog = listings.current(action.tool for action in actions)
         self.approvers = votes.approvers(actions)
         self.paused = set(pauses.in_force())
+        for action in actions:
+            action.agent = self.agents[action.agent_id]
+        self.guard = Guard(actions)
 
     def clears(self, action: Action) -> bool:
         """Whether the action may be sent now. If not, it has been moved to wherever it belongs."""
@@ -53,7 +57,11 @@ class Clearance:
             stop(action, State.CANCELLED, "not_allowed", "The agent may no longer call this tool.", actor=WORKER)
         elif self.catalog[action.tool].is_retired:
             stop(action, State.CANCELLED, "retired", "The tool has been retired.", actor=WORKER)
+        elif denial := self.guard.refusal(action):  # the invariants have changed since it was proposed
+            stop(action, State.CANCELLED, denial["code"], denial["message"], actor=WORKER)
+            violations.record_denial(action, denial)
         else:
+            self.guard.reserve(action)
             return True
         return False
 

@@ -10,6 +10,7 @@ from approvals import turns, violations
 from approvals.decisions import votes
 from approvals.intake import binding, twins
 from approvals.intake.checks import Ruling, asks_for_more, check, plain_summary
+from approvals.invariants.guard import Guard
 from approvals.masking import masked
 from approvals.models import Action, Run
 from approvals.moves import error, keep_waiting, move
@@ -50,15 +51,23 @@ def ensure_same_request(earlier: Action | Run, request_hash: str) -> None:
 
 
 def rule_on(drafts: Sequence[Action]) -> list[Ruling]:
-    """Check drafts in order, each as a possible twin of those before it. Their runs must be locked first."""
-    register, rulings = twins.Register(drafts), []
+    """Check drafts in order, each as a possible twin of those before it, and reserve their shares of budgets.
+
+    Their runs must be locked first, and each must then be stored.
+    """
+    register, guard, rulings = twins.Register(drafts), Guard(drafts), []
     for action in drafts:
         if action.version_id is None:
             rulings.append(Ruling(plain_summary(action.tool, masked(action).arguments), why_unavailable(action)))
             continue
-        rulings.append(ruling := check(action, action.spec, has_twin=register.has_twin(action)))
+        ruling = check(action, action.spec, has_twin=register.has_twin(action))
+        if not ruling.denial and (denial := guard.refusal(action)):
+            ruling = Ruling(ruling.summary, denial)
         if not ruling.denial:
             register.add(action)
+        if not ruling.denial or action.sent_at:  # a call that the agent has made already counts, room or no room
+            guard.reserve(action)
+        rulings.append(ruling)
     return rulings
 
 
@@ -78,7 +87,7 @@ def follow(action: Action, ruling: Ruling, *, actor: Actor, book: Book | None = 
         writes.update(action, **binding.next_round(action))
     if ruling.denial:
         move(action, State.DENIED, actor=actor, error=ruling.denial)
-        violations.record_denial(action, ruling.denial)
+        violations.record_denial(action, ruling.denial, producer=ruling.producer)
     elif ruling.awaits_before:
         assert action.spec.before is not None
         lane = action.pins[action.spec.before.tool]["service"]

@@ -34,6 +34,7 @@ class Ruling:
     denial: dict[str, Any] | None = None
     requirements: list[Requirement] = field(default_factory=list)
     awaits_before: bool = False  # the ruling is provisional until `before` has been read
+    producer: str = ""  # what made the arguments, if the agent didn't
 
 
 def check(action: Action, tool: ToolSpec, *, has_twin: bool = False, known: Set[str] | None = None) -> Ruling:

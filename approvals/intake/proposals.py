@@ -70,6 +70,7 @@ def propose(requests: Sequence[tuple[Actor, Proposal]]) -> list[Proposed | Refus
                     raise Conflict(f"This run is {run.state}, and takes no more actions. Start a new one.", field="run")
                 run = None  # what may have happened is recorded all the same
             known[agent.pk, proposal.key] = action
+            action.run, action.sent_at = run, timezone.now() if proposal.already_made and action.version_id else None
             drafts.append((action, proposal, run))
             return Proposed(action, is_new=True)
 
@@ -118,14 +119,13 @@ def _draft(agent: Agent, proposal: Proposal, catalog: dict[str, listings.Listing
 
 
 def _enter(action: Action, ruling: Ruling, run: Run | None, book: Book, *, already_made: bool) -> None:
-    action.run = run
     if run and (already_made or not ruling.denial):
         turns.join(action, run)
     if not already_made:
         admission.admit(action, ruling, actor=action.agent, book=book)
         return
     # It is too late to refuse the call. If it is ever sent again, the contract and the rules apply then.
-    action.summary, action.sent_at = ruling.summary, timezone.now()
+    action.summary = ruling.summary
     writes.insert(action)
     if ruling.denial:
         violations.record_denial(action, ruling.denial)

@@ -298,6 +298,25 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Reservation",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("budget", core.fields.Code()),
+                ("scope", core.fields.Code(blank=True)),
+                ("amount", models.BigIntegerField()),
+                ("settled_at", models.DateTimeField(default=datetime.datetime(9000, 1, 1, 0, 0, tzinfo=datetime.UTC))),
+                (
+                    "action",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="reservations",
+                        to="approvals.action",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="Run",
             fields=[
                 ("due_at", models.DateTimeField(null=True)),
@@ -327,6 +346,7 @@ class Migration(migrations.Migration):
                 ("turn", models.PositiveIntegerField(null=True)),
                 ("is_halted", models.BooleanField(default=False)),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("invariants", core.fields.ExactJSON(null=True)),
                 ("is_saga", models.BooleanField(default=False)),
                 ("idempotency_key", models.TextField(null=True)),
                 ("request_hash", core.fields.Code(blank=True)),
@@ -789,6 +809,14 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name="pause",
             constraint=models.UniqueConstraint(fields=("scope", "name"), name="one_pause_for_a_thing"),
+        ),
+        migrations.AddIndex(
+            model_name="reservation",
+            index=models.Index(fields=["budget", "scope", "settled_at"], name="reservation_in_window"),
+        ),
+        migrations.AddConstraint(
+            model_name="reservation",
+            constraint=models.UniqueConstraint(fields=("action", "budget"), name="one_share_of_a_budget"),
         ),
         migrations.AddIndex(
             model_name="run",

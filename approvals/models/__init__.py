@@ -4,6 +4,7 @@ from approvals.models.evidence import Attempt, Lookup
 from approvals.models.lanes import Lane
 from approvals.models.notices import Channel, Notice, SlackMember
 from approvals.models.pauses import Pause
+from approvals.models.reservations import Reservation
 from approvals.models.runs import Run, RunState
 from approvals.models.standing import Standing
 from approvals.models.tasks import Task
@@ -19,6 +20,7 @@ __all__ = [
     "Lookup",
     "Notice",
     "Pause",
+    "Reservation",
     "Roll",
     "Run",
     "RunState",

@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from core.accounts.models import Agent, User
 from core.due import Due
-from core.fields import Code, new_id
+from core.fields import Code, ExactJSON, new_id
 
 
 class RunState(models.TextChoices):
@@ -35,6 +35,7 @@ class Run(Due):
     is_halted = models.BooleanField(default=False)  # by a result that broke its contract, or by a dispute
     created_at = models.DateTimeField(default=timezone.now)
 
+    invariants = ExactJSON(null=True)  # what its agent has narrowed it to
     is_saga = models.BooleanField(default=False)  # all or nothing; otherwise the run is only a label
     idempotency_key = models.TextField(null=True)
     request_hash = Code(blank=True)

@@ -52,6 +52,7 @@ class User(AbstractBaseUser):
 class Agent(models.Model):
     name = models.CharField(max_length=150, unique=True)
     tools = ExactJSON(default=list)  # the allow-list, as globs
+    invariants = ExactJSON(null=True)  # its conditions and budgets, as written
     is_active = models.BooleanField(default=True)
     created_at = models.DateTimeField(default=timezone.now)
 

@@ -60,6 +60,9 @@ class RunBody(Body):
     reason: Note | None = None
     on_behalf_of: Label | None = None
     idle_after: Lifetime | None = Field(None, description="When to ask a person about an open saga. 1h by default.")
+    invariants: dict[str, Any] | None = Field(
+        None, description="`tools`, `conditions` and `budgets` for this run. They hold beside the agent's own."
+    )
 
 
 class PlanDecisionBody(Body):

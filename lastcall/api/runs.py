@@ -7,6 +7,7 @@ from functools import partial
 from pydantic import BaseModel
 
 from approvals import access
+from approvals.invariants import spec
 from approvals.models import Run, Verdict
 from core.accounts.models import Actor
 from core.errors import Invalid
@@ -54,13 +55,14 @@ async def _after(exchange: Exchange, change: Callable[[Actor], Run]) -> RunShape
 async def open_saga(exchange: Exchange, body: RunBody, options: RunOptions) -> RunShape | OutlookShape | Created:
     """Open a saga or, with `steps`, post a whole plan. `dry_run` only checks the plan."""
     steps = [PlannedStep(s.id, s.tool, s.arguments, s.adapter or "", s.reason or "") for s in body.steps or ()]
+    invariants = spec.for_a_run(body.invariants)
     if body.dry_run or options.dry_run:
-        plan = await exchange.browse(lambda actor: plans.examine(access.agent(actor), steps))
+        plan = await exchange.browse(lambda actor: plans.examine(access.agent(actor), steps, invariants))
         if not steps:
             raise Invalid("A dry run needs steps to check.", field="steps")
         return run_shapes.of_outlook(plan.outlook)
     asked = opening.Opening(
-        exchange.idempotency_key, steps, body.reason or "", body.on_behalf_of or "", body.idle_after
+        exchange.idempotency_key, steps, body.reason or "", body.on_behalf_of or "", body.idle_after, invariants
     )
     run, is_new = await exchange.browse(lambda actor: opening.open_saga(actor, asked))
     shape = await _awaited(exchange, run.pk)

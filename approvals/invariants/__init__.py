@@ -1,0 +1,1 @@
+"""What must hold across the calls of an agent or of a run."""
