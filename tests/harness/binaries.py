@@ -31,12 +31,15 @@ def redis_server():
     return find("redis-server", package="redis-server")
 
 
+def node_file(path):
+    if not (NODE_MODULES / path).exists():
+        raise MissingBinary(f"{path} was not found. Install it: make node-packages")
+    return NODE_MODULES / path
+
+
 def node_program(name):
     """A program from tests/node/package.json, as the words that run it."""
-    node, program = find("node", package="nodejs npm"), NODE_MODULES / ".bin" / name
-    if not program.exists():
-        raise MissingBinary(f"{name} was not found. Install it: make node-packages")
-    return [str(node), str(program.resolve())]
+    return [str(find("node", package="nodejs npm")), str(node_file(f".bin/{name}").resolve())]
 
 
 def chromium():
