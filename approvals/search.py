@@ -102,12 +102,13 @@ def _walk(user: User, wanted: Wanted) -> tuple[QuerySet[Any, Any], str, bool]:
         person = User.objects.filter(username=wanted.person).values_list("pk", flat=True)
         decisions = Decision.objects.filter(reviewer__in=list(person)).order_by("-action_id")
         tests = [*indexed, *text]
-        hit = Subquery(actions.filter(pk=OuterRef("action_id")).values_list(_hit(tests))) if tests else Value(1)
+        hit = Subquery(actions.filter(pk=OuterRef("action_id")).values_list(as_column(tests))) if tests else Value(1)
         return decisions.values_list("action_id", hit), "action_id", not tests
-    # The tests are a column and not a condition, so no planner can walk further than the stride in search of a match.
+
     tests = [*indexed[1:], *text]
-    return actions.filter(*indexed[:1]).order_by("-pk").values_list("pk", _hit(tests)), "pk", not tests
+    return actions.filter(*indexed[:1]).order_by("-pk").values_list("pk", as_column(tests)), "pk", not tests
 
 
-def _hit(tests: list[Q]) -> Any:
+def as_column(tests: list[Q]) -> Any:
+    """1 where all hold. No planner can take this to an index, or walk past a limit in search of a match."""
     return Case(When(Q(*tests), then=1), default=0, output_field=IntegerField()) if tests else Value(1)

@@ -85,7 +85,7 @@ def publish(changes: Plan, *, by: Actor, note: str = "") -> None:
         service_ids = dict(Service.objects.values_list("name", "pk"))
         versions = [_version(revised, service_ids[revised.spec.service], by, note) for revised in changes.tools]
         # Stored before anything points to them. While a reference dangles, SQLite scans whole tables at each insert.
-        Version.objects.bulk_create(versions)
+        Version.objects.bulk_create(versions, batch_size=1000)
         for revised, version in zip(changes.tools, versions, strict=True):
             writes.update(revised.tool, current=version, is_retired=False)
             facts = {"version": version.pk, "number": version.number} | _oversight(revised)

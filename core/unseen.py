@@ -16,3 +16,12 @@ def unseen(text: str) -> list[str]:
 def one_line(text: str) -> str:
     """For where there is only plain text: each such character, and each line break, is spelled out."""
     return text.translate({ord(char): f"[U+{ord(char):04X}]" for char in [*unseen(text), "\n", "\t"]})
+
+
+def escaped(json_text: str) -> str:
+    """The same JSON, with each such character written as its escape."""
+    return json_text.translate({ord(char): _escape(char) for char in unseen(json_text)})
+
+
+def _escape(char: str) -> str:
+    return "".join(f"\\u{unit}" for unit in char.encode("utf-16-be").hex(" ", 2).split())

@@ -9,6 +9,7 @@ from typing import Any
 from django import forms
 from django.db.models import Count, F, Min, Q, QuerySet, TextField, Value
 from django.db.models.functions import Coalesce
+from django.db.models.lookups import Exact
 from django.http import HttpRequest
 
 from approvals import access, presence, search
@@ -68,11 +69,13 @@ class Queue:
     def __init__(self, request: HttpRequest) -> None:
         self.user, self.filters, self.place = visitor(request), Filters(request), Place(request.GET)
         given = self.filters.cleaned_data
-        self.wanted = Q(tool=given["tool"]) if given["tool"] else Q()
+        tests = [Q(tool=given["tool"])] if given["tool"] else []
         if given["agent"]:
-            self.wanted &= search.of_agent(given["agent"])
+            tests.append(search.of_agent(given["agent"]))
         if given["q"]:
-            self.wanted &= search.containing(self.user, given["q"])
+            tests.append(search.containing(self.user, given["q"]))
+        # SQLite would otherwise take a tool's index, and read all of that tool's history.
+        self.wanted = Q(Exact(search.as_column(tests), 1)) if tests else Q()
         self.actions = waiting(self.user).filter(self.wanted)
         if given["view"] == "mine":
             self.actions = self.actions.filter(pk__in=claims.held().filter(reviewer=self.user).values("action"))
@@ -80,8 +83,11 @@ class Queue:
             self.actions = self.actions.exclude(pk__in=claims.held().values("action"))
 
     @cached_property
-    def count(self) -> int:
-        return self.actions.count()
+    def count(self) -> str:
+        """How many are waiting. Under a filter, counting would mean reading every one of them a second time."""
+        if not self.filters.has_changed():
+            return f"{self.actions.count():,}"
+        return f"{sum(row.size for row in self.rows):,}{'+' if self.onward or self.place.is_valid() else ''}"
 
     @cached_property
     def awaited(self) -> set[str]:

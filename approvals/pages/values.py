@@ -11,7 +11,7 @@ from django.utils.safestring import SafeString, mark_safe
 
 from catalog.forms.schemas import label_for
 from core import exactjson
-from core.unseen import unseen
+from core.unseen import escaped, unseen
 
 LONGEST_TEXT = 2000
 MOST_LINES = 40
@@ -35,12 +35,7 @@ def visible(text: str, limit: int = LONGEST_TEXT, *, lines: int = MOST_LINES, wh
 
 def as_json(value: Any) -> str:
     """All of a value as JSON text, in which what can't be seen is written as its escape."""
-    text = exactjson.dumps(value, indent=2)
-    return text.translate({ord(char): _escaped(char) for char in unseen(text)})
-
-
-def _escaped(char: str) -> str:
-    return "".join(f"\\u{unit}" for unit in char.encode("utf-16-be").hex(" ", 2).split())
+    return escaped(exactjson.dumps(value, indent=2))
 
 
 def _cut(count: int, noun: str, whole_at: str) -> str:

@@ -1,6 +1,7 @@
 """Tags and filters for every page. Anything that an agent or a destination wrote goes through `visible` or `fields`."""
 
 from datetime import datetime
+from functools import cache
 from typing import Any
 
 from django import template
@@ -77,6 +78,7 @@ def when(at: datetime | None, style: str = "relative") -> str:
 
 
 @register.simple_tag
+@cache
 def icon(name: str) -> SafeString:
     return format_html('<svg class="icon" aria-hidden="true"><use href="{}#{}"></use></svg>', static("icons.svg"), name)
 

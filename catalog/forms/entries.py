@@ -8,6 +8,7 @@ from django import forms
 
 from catalog.forms.schemas import label_for, type_of
 from core import exactjson
+from core.unseen import escaped, one_line, unseen
 from core.wording import shortened
 
 ABSENT: Any = object()
@@ -38,14 +39,16 @@ class Entry:
             return "number"
         if found == "array" and self._is_lines() and not self.is_secret:
             return "lines"
-        return "text" if found == "string" else "json"
+        # A text box would hide a character that draws nothing. JSON can spell it out.
+        is_plain = self.is_blank or self.is_secret or (found == "string" and not unseen(_newlines(self.value)))
+        return "text" if found == "string" and is_plain else "json"
 
     def _is_lines(self) -> bool:
         items = self.schema.get("items")
         if not (isinstance(items, dict) and type_of(items) == "string"):
             return False
         return self.is_blank or all(
-            isinstance(item, str) and [item.strip()] == item.splitlines() for item in self.value
+            isinstance(item, str) and [item.strip()] == item.splitlines() and not unseen(item) for item in self.value
         )
 
     @cached_property
@@ -57,7 +60,7 @@ class Entry:
             return _newlines(self.value)
         if self.kind == "lines":
             return "\n".join(self.value)
-        return exactjson.dumps(self.value, indent=2 if self.kind == "json" else 0)
+        return escaped(exactjson.dumps(self.value, indent=2 if self.kind == "json" else 0))
 
     def field(self, name: str) -> forms.CharField:
         said = shortened(str(self.schema.get("description", "")))
@@ -78,7 +81,10 @@ class Entry:
             return forms.PasswordInput({"autocomplete": "new-password"}, render_value=True)
         if self.kind == "choice":
             values = [*self.schema.get("enum", (True, False)), *(() if self.is_blank else (self.value,))]
-            options = {exactjson.dumps(one): one if isinstance(one, str) else exactjson.dumps(one) for one in values}
+            options = {
+                escaped(exactjson.dumps(one)): one_line(one if isinstance(one, str) else exactjson.dumps(one))
+                for one in values
+            }
             blank = {"": "Not given"} if self.is_blank or not self.is_required else {}
             return forms.Select(choices=list((blank | options).items()))
         if self.kind in HINTS or "\n" in self.text or len(self.text) > ONE_LINE:

@@ -13,7 +13,7 @@ NOBODY = set()  # the method answers 405
 class Page:
     get: set
     post: set | None = None  # None if a POST is only a way of looking, and so must write nothing
-    # For a parameter of the route, the names of the samples to try (see `Site.samples`), if not the one of its own name.
+    # For a parameter of the route: which of `Site.samples` to try, if not the one of the same name.
     samples: dict = field(default_factory=dict)
     query: str = ""
     form: dict = field(default_factory=dict)  # what to POST, if an empty form would not get as far as asking who it is
@@ -33,7 +33,7 @@ PAGES = {
     "sign-out/": Page(NOBODY, TEAM),
     "link/<str:secret>/": Page(ANYONE, ANYONE),
     "slack/": Page(NOBODY, ANYONE),  # its signature stands in for a session
-    "account/": Page(TEAM, TEAM),
+    "account/": Page(TEAM, TEAM, form={"do": "revoke"}),
     "account/two-step/": Page(TEAM, TEAM),
     "people/": Page(ADMIN),
     "people/invite/": Page(ADMIN, ADMIN),
@@ -105,10 +105,11 @@ CALLS = {
     "GET /actions/{id}/undo": (TEAM, None),
     "POST /actions/{id}/undo": (REVIEWER, {"digest": "stale"}),
     "GET /tools": (OWNER | TEAM, None),
+    "POST /drafts": (OWNER, {"name": "{tool}"}),
     "POST /runs": (OWNER, {}),
     "GET /runs/{id}": (OWNER | TEAM, None),
     "POST /runs/{id}/commit": (OWNER, None),
-    "POST /runs/{id}/abort": (OWNER | REVIEWER, None),
+    "POST /runs/{id}/abort": (OWNER, None),
     "POST /runs/{id}/decision": (REVIEWER, DECISION),
     "POST /runs/{id}/resolution": (REVIEWER, NOTE | {"answer": "keep"}),
     "GET /runs/{id}/undo": (TEAM, None),

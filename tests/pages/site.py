@@ -67,7 +67,7 @@ class Site:
             "denied": office.propose(**words(tool=HOSTILE)).pk,
             "part": "arguments",
             "task_id": unknown.tasks.get().pk,
-            "conversation": [office.propose(**words(run=HOSTILE)) for _ in range(2)][0].run_id,
+            "conversation": [office.propose(**words(run=HOSTILE)) for _ in range(2)][-1].run_id,
             "plan": plan("book", "ship").pk,
             "run_id": played("book", "book"),
             "stuck": played("book", "ship", refusing=("ship", "cancel")),
@@ -76,7 +76,7 @@ class Site:
             "number": 1,
             "service": "shop",
             "user_id": office.dana.user.pk,
-            "secret": links.make(Link.Purpose.PASSWORD, office.dana.user, by=OPERATOR).split("/")[-2],
+            "secret": links.make(Link.Purpose.SET_PASSWORD, office.dana.user, by=OPERATOR).split("/")[-2],
             "kind": "webhook",
             "channel_id": channel.pk,
         }

@@ -10,7 +10,7 @@ from django.test.utils import CaptureQueriesContext
 
 from core.accounts import tokens
 from core.accounts.models import OPERATOR, User
-from lastcall.api.routing import ENDPOINTS
+from lastcall.api.app import ROUTES
 from tests.harness.clients import Caller
 from tests.pages.doors import AGENT, ANYONE, CALLS, DEACTIVATED, PAGES, STRANGER, TEAM
 from tests.pages.site import MARKUP, REVERSAL, routes
@@ -20,7 +20,7 @@ WRITE = re.compile(r'(?:^|times: )(?:INSERT INTO|UPDATE|DELETE FROM) "?(?!django
 
 
 def test_every_page_and_call_says_who_may_use_it():
-    served, called = set(routes()), {f"{call.method} {call.path}" for call in ENDPOINTS}
+    served, called = set(routes()), {f"{call.method} {call.path}" for _, call in ROUTES}
     advice = [
         *(f'Add to PAGES: "{route}": Page(get=TEAM, post=REVIEWER),' for route in served - PAGES.keys()),
         *(f'Add to CALLS: "{call}": (REVIEWER, <a well-formed body, or None>),' for call in called - CALLS.keys()),
@@ -88,6 +88,7 @@ def test_what_agents_and_destinations_wrote_is_only_text_on_every_page(site):
 @pytest.mark.only("embedded")
 def test_each_role_can_make_the_calls_that_are_meant_for_it_and_no_others(scene):
     stack, tool, wrong = scene.stack, scene.tool(), []
+    stack.person(roles=["admin"])  # the first admin is given every role
     callers = {role: stack.person(roles=[role]) for role in TEAM} | {AGENT: scene.agent}
     callers |= {STRANGER: Caller(stack.http, "", "lc_user_none"), DEACTIVATED: stack.person(roles=TEAM)}
     stack.evaluate("User.objects.filter(username=name).update(is_active=False)", name=callers[DEACTIVATED].name)

@@ -7,9 +7,9 @@ from tests.harness import binaries
 
 WIDE, PHONE = {"width": 1280, "height": 800}, {"width": 375, "height": 700}
 AXE = """async (runOnly) => {
-    const { violations } = await axe.run({ runOnly, resultTypes: ["violations"], preload: false });
+    const { violations } = await axe.run({ ...(runOnly && { runOnly }), resultTypes: ["violations"], preload: false });
     const serious = violations.filter((one) => ["serious", "critical"].includes(one.impact));
-    return serious.map((one) => `${one.id} in ${one.nodes[0].html.slice(0, 160)}: ${one.nodes[0].any[0]?.message ?? one.help}`);
+    return serious.map(({ id, help, nodes: [at] }) => `${id}, ${at.html.slice(0, 160)}: ${at.any[0]?.message ?? help}`);
 }"""
 COLOURS = ["color-contrast", "link-in-text-block"]  # the only rules that the dark scheme can affect
 OVERFLOW = "document.documentElement.scrollWidth - document.documentElement.clientWidth"

@@ -61,3 +61,13 @@ def test_a_value_too_large_to_edit_is_kept():
     form = filled({"N": "2"}, {"long": "x" * 100_000, "n": 1}, schema=None)
     assert form.is_valid()
     assert (form.value, len(form.kept)) == ({"long": "x" * 100_000, "n": 2}, 1)
+
+
+def test_text_with_a_hidden_character_is_edited_with_it_spelled_out():
+    original = {"to": "ada\u202e", "n": 1}
+    assert SchemaForm(None, original, name="a")["0"].initial == '"ada\\u202e"'
+    untouched, cleaned = (
+        SchemaForm(None, original, name="a", data={"a-0": typed, "a-1": "2"}) for typed in ('"ada\\u202e"', '"ada"')
+    )
+    assert (untouched.is_valid(), cleaned.is_valid()) == (True, True)
+    assert (untouched.value, cleaned.value) == ({"to": "ada\u202e", "n": 2}, {"to": "ada", "n": 2})

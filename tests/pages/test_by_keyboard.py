@@ -1,0 +1,84 @@
+"""The inbox with no pointer."""
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.pages.test_in_a_browser import inbox
+
+pytestmark = pytest.mark.only("embedded")
+
+
+def test_ten_requests_are_cleared_by_keyboard_alone(scene, browser):
+    pay = scene.tool("pay")
+    book = scene.tool("book", undo="compensable", compensation={"tool": pay})
+    made = [scene.agent.propose(book if n in (1, 9) else pay, {"to": f"n{n}"}) for n in range(10)]
+    page = inbox(browser, scene)
+
+    def press(*keys, at=None):
+        if at is not None:
+            expect(page.locator("#detail h1")).to_contain_text(f"n{at}")
+            expect(page.locator(".htmx-request:not(#pulse)")).to_have_count(0)
+        for key in keys:
+            page.keyboard.press(key)
+
+    def leave_by(*keys):
+        with page.expect_navigation():
+            press(*keys)
+
+    press("c", at=0)
+    expect(page.locator("#attention")).to_contain_text("Claimed by you")
+    press("a", "Enter", at=0)
+    press("a", at=1)
+    press("r", *"No", "Enter", at=2)
+    press(at=3)
+    leave_by("e")
+    while not page.evaluate("document.activeElement.name === 'arguments-0'"):
+        press("Tab")
+    leave_by(*"Bo", "Enter")
+    while not page.evaluate("document.activeElement.name === 'confirm'"):
+        press("Tab")
+    leave_by("Enter")
+
+    for n in (4, 5):
+        press("x", "j", at=n)
+    press("x", at=6)
+    expect(page.locator("#selection")).to_contain_text("3 selected")
+    leave_by("a")
+    press("a")
+    expect(page.get_by_role("dialog").locator(".card")).to_have_count(3)
+    leave_by("Enter")
+
+    press("x", "j", at=7)
+    press("x", at=8)
+    leave_by("r", *"Twice", "Enter")
+    press("a", at=9)
+
+    expect(page.get_by_text("Nothing matches")).to_be_visible()
+    rejected = [n for n, action in enumerate(made) if scene.agent.wait(action)["state"] == "rejected"]
+    assert rejected == [2, 7, 8]
+    assert sorted(effect.json["to"] for effect in scene.destination.effects) == [
+        "Bo",
+        "n0",
+        "n1",
+        "n4",
+        "n5",
+        "n6",
+        "n9",
+    ]
+
+
+def test_a_selection_outlives_a_live_update_and_keeps_the_digests_it_was_made_with(scene, browser):
+    colleague = scene.stack.person()
+    tool = scene.tool("pay", approval={"rules": [{"when": "args.cents > 100", "quorum": 2}]})
+    changed, _ = (scene.agent.propose(tool, {"cents": cents}) for cents in (1, 2))
+    page = inbox(browser, scene)
+    for key in "xjx":
+        page.keyboard.press(key)
+
+    colleague.approve(changed, arguments={"cents": 900})
+    expect(page.locator(".list a.row").first).to_contain_text("900")
+    expect(page.locator("[data-pick]:checked")).to_have_count(2)
+    page.keyboard.press("a")
+
+    expect(page.get_by_role("alert")).to_contain_text("pay: 900")
+    expect(page.get_by_role("heading", level=1)).to_have_text("Approve 1 request?")
