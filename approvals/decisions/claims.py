@@ -7,6 +7,7 @@ from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
 from approvals import access, locks
+from approvals.decisions import votes
 from approvals.models import Action, Claim, Decision
 from approvals.states import State, Wait
 from core import writes
@@ -33,7 +34,10 @@ def on(action_ids: Collection[str]) -> dict[str, Claim]:
 def claim(action_ids: Collection[str], *, by: Actor, take_over: bool = False) -> None:
     user = access.reviewer(by)
     with writes.writing():
-        actions = _waiting(action_ids)
+        waiting = _waiting(action_ids)
+        approvers = votes.approvers(waiting)
+        if not (actions := [action for action in waiting if user not in approvers[action.pk]]):
+            raise Conflict("You have approved this already. It is waiting for others.")
         holders = {one.reviewer for one in on([action.pk for action in actions]).values()} - {user}
         if holders and not take_over:
             raise Conflict(f"{min(holder.name for holder in holders)} has just claimed this. You can take it over.")

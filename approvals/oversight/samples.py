@@ -10,6 +10,7 @@ from core import exactjson
 from core.accounts import names
 from core.accounts.models import Role
 from core.accounts.roles import visitor
+from core.unseen import escaped, one_line
 from core.wording import moment, shortened
 
 MOST = 20
@@ -20,7 +21,7 @@ def samples(request: HttpRequest, name: str) -> HttpResponse:
     names.ensure_valid(name)
     recent = access.actions(visitor(request, Role.MAINTAINER)).filter(tool=name).order_by("-pk")[:MOST]
     options = [
-        (text, f"{shortened(action.summary, 70)} ({action.state}, {moment(action.created_at)})")
+        (escaped(text), f"{one_line(shortened(action.summary, 70))} ({action.state}, {moment(action.created_at)})")
         for action in recent
         if len(text := _sample(masked(action))) <= LARGEST
     ]
