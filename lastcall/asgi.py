@@ -1,4 +1,4 @@
-"""One ASGI app: the API beside Django's pages and, in embedded mode, the worker."""
+"""One ASGI app: the API and the MCP gateway beside Django's pages and, in embedded mode, the worker."""
 
 import asyncio
 import os
@@ -25,11 +25,13 @@ from lastcall.api import app as api
 from lastcall.api.exchange import Backend
 from lastcall.api.waiting import Waiters
 from lastcall.batching import Batcher
+from lastcall.mcp.door import Gateway
 from lastcall.worker.drain import Drain
 
 
 class Application:
     backend: Backend
+    _gateway: Gateway
 
     def __init__(self) -> None:
         self._pages: Any = ASGIHandler()
@@ -40,6 +42,8 @@ class Application:
             await self._lifespan(scope, receive, send)
         elif scope["path"].startswith("/api/"):
             await api.serve(scope, receive, send, self.backend)
+        elif scope["path"] in ("/mcp", "/mcp/"):
+            await self._gateway(scope, receive, send)
         elif scope["path"] == "/healthz":
             await (await self._health())(scope, receive, send)
         else:
@@ -89,6 +93,8 @@ class Application:
         async with AsyncExitStack() as stack:
             stack.push_async_callback(backend.database.close)
             stack.push_async_callback(backend.browsing.close)
+            self._gateway = Gateway(backend)
+            stack.push_async_callback(self._gateway.close)
             wakeups.listeners.append(hear_from_any_thread)
             stack.callback(wakeups.listeners.remove, hear_from_any_thread)
             stack.callback(loop.create_task(backend.waiters.poll(backend.browsing)).cancel)

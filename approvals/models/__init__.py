@@ -3,6 +3,7 @@ from approvals.models.attention import Claim, Roll
 from approvals.models.evidence import Attempt, Lookup
 from approvals.models.lanes import Lane
 from approvals.models.notices import Channel, Notice, SlackMember
+from approvals.models.owed import Abandoned, Owed
 from approvals.models.pauses import Pause
 from approvals.models.reservations import Reservation
 from approvals.models.runs import Run, RunState
@@ -11,6 +12,7 @@ from approvals.models.tasks import Task
 from approvals.models.violations import Violation
 
 __all__ = [
+    "Abandoned",
     "Action",
     "Attempt",
     "Channel",
@@ -19,6 +21,7 @@ __all__ = [
     "Lane",
     "Lookup",
     "Notice",
+    "Owed",
     "Pause",
     "Reservation",
     "Roll",

@@ -14,11 +14,10 @@ from approvals.execution import permits
 from approvals.intake import proposals
 from approvals.models import Action, Verdict
 from approvals.states import Effect, State, Wait
-from catalog import listings
 from core.accounts.models import Actor, Agent
 from core.errors import Conflict, Forbidden, Invalid, Refusal, each
 from core.prepared import prepared
-from lastcall.api import shapes
+from lastcall.api import offers, shapes
 from lastcall.api.bodies import ActionBody, DecisionBody, ReportBody, ResolutionBody
 from lastcall.api.exchange import Exchange
 from lastcall.api.routing import Created, endpoint
@@ -26,6 +25,7 @@ from lastcall.api.shapes import ActionPage, ActionShape, PermitShape, ToolList
 from reconciliation import resolutions
 
 LOOKUP_WAIT = 5.0
+TOOLS = offers.Descriptions(shapes.of_tool)
 
 
 class ActionFilter(BaseModel):
@@ -80,11 +80,9 @@ async def _after_lookup(exchange: Exchange, action: Action) -> Action:
     )
 
 
-@endpoint("POST", "/actions", body=ActionBody, gives=ActionShape, keyed=True, waits=True)
-async def propose_action(exchange: Exchange, body: ActionBody) -> ActionShape | Created:
-    """Propose an action. 201 when it is new, 200 on a replay; 422 for a broken contract and 403 for a denial."""
-    proposal = proposals.Proposal(
-        key=exchange.idempotency_key,
+def proposal_of(body: ActionBody, *, key: str) -> proposals.Proposal:
+    return proposals.Proposal(
+        key=key,
         tool=body.tool,
         arguments=body.arguments,
         reason=body.reason or "",
@@ -93,7 +91,16 @@ async def propose_action(exchange: Exchange, body: ActionBody) -> ActionShape | 
         expires_in=body.expires_in,
         already_made=body.outcome is not None,
     )
-    proposed = await exchange.do(proposals.propose, proposal)
+
+
+def report_of(body: ReportBody, *, action_id: str) -> permits.Report:
+    return permits.Report(action_id, body.outcome, body.result, body.error or "", body.attempt)
+
+
+@endpoint("POST", "/actions", body=ActionBody, gives=ActionShape, keyed=True, waits=True)
+async def propose_action(exchange: Exchange, body: ActionBody) -> ActionShape | Created:
+    """Propose an action. 201 when it is new, 200 on a replay; 422 for a broken contract and 403 for a denial."""
+    proposed = await exchange.do(proposals.propose, proposal_of(body, key=exchange.idempotency_key))
     action = await _awaited(exchange, await _after_lookup(exchange, proposed.action))
     shown = await _shown(exchange, action)
     if action.state == State.DENIED:
@@ -163,7 +170,7 @@ async def claim_permit(exchange: Exchange) -> PermitShape:
 @endpoint("POST", "/actions/{id}/report", body=ReportBody, gives=ActionShape, waits=True)
 async def report_outcome(exchange: Exchange, body: ReportBody) -> ActionShape:
     """Say what came of running a tool under its permit."""
-    report = permits.Report(exchange.id, body.outcome, body.result, body.error or "", body.attempt)
+    report = report_of(body, action_id=exchange.id)
     return await _shown(exchange, await _awaited(exchange, await exchange.do(permits.report, report)))
 
 
@@ -177,10 +184,4 @@ async def resolve_action(exchange: Exchange, body: ResolutionBody) -> ActionShap
 @endpoint("GET", "/tools", gives=ToolList)
 async def list_tools(exchange: Exchange) -> ToolList:
     """List the tools that this agent may call, with what each does to the world."""
-
-    def read(actor: Actor) -> ToolList:
-        offered = [listing for _, listing in sorted(listings.current().items()) if not listing.is_retired]
-        allowed = [listing for listing in offered if not isinstance(actor, Agent) or actor.may_call(listing.name)]
-        return {"tools": [shapes.of_tool(listing) for listing in allowed]}
-
-    return await exchange.browse(read)
+    return {"tools": await exchange.browse(lambda actor: TOOLS.of(offers.to(actor)))}

@@ -136,18 +136,18 @@ class Exchange:
 
     def query(self, model: type[B]) -> B:
         given = {name: value for name, value in self.request.query_params.items() if value}
-        return _validated(model, exactjson.plain(given))
+        return validated(model, exactjson.plain(given))
 
     async def body(self, model: type[B]) -> B:
         try:
-            given = exactjson.parse(await self._content())
+            given = exactjson.parse(await self.raw_body())
         except exactjson.BadJSON as error:
             raise Refusal(str(error), field=error.field or "body") from None
         if not isinstance(given, dict):
             raise Invalid("The body must be a JSON object.", field="body")
-        return _validated(model, given)
+        return validated(model, given)
 
-    async def _content(self) -> bytes:
+    async def raw_body(self) -> bytes:
         limit, content = settings.LASTCALL_MAX_REQUEST, bytearray()
         if int(self.request.headers.get("content-length", 0)) <= limit:
             async for chunk in self.request.stream():
@@ -159,7 +159,7 @@ class Exchange:
         raise TooLarge("The body is larger than 1 MB.", field="body")
 
 
-def _validated(model: type[B], given: dict[str, Any]) -> B:
+def validated(model: type[B], given: dict[str, Any]) -> B:
     try:
         return model.model_validate(given)
     except ValidationError as error:

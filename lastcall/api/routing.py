@@ -55,16 +55,10 @@ class Endpoint:
     async def answer(self, request: Request, backend: Backend) -> Response:
         try:
             content = await self._run(Exchange(request, backend))
-        except Refusal as refusal:
-            return problem(refusal)
         except ClientDisconnect:
             return Response(status_code=400)
-        except (OperationalError, InterfaceError) as outage:
-            log.warning("The database can't be reached: %s", outage)
-            return problem(Unavailable("The database can't be reached. Send the same request again shortly."))
-        except Exception:
-            log.exception("%s %s failed.", self.method, self.path)
-            return problem(Broken("Lastcall failed. It is safe to send the same request again."))
+        except Exception as error:
+            return problem(refusal_for(error))
         if isinstance(content, Created):
             headers = HEADERS | {"Location": f"{PREFIX}/{content.path}"}
             return Response(exactjson.encode(content.content), 201, headers, "application/json")
@@ -98,14 +92,25 @@ def endpoint(method: str, path: str, **options: Any) -> Callable[[Handler], Hand
     return register
 
 
+def refusal_for(error: Exception) -> Refusal:
+    if isinstance(error, Refusal):
+        return error
+    if isinstance(error, OperationalError | InterfaceError):
+        log.warning("The database can't be reached: %s", error)
+        return Unavailable("The database can't be reached. Send the same request again shortly.")
+    log.error("A request failed.", exc_info=error)
+    return Broken("Lastcall failed. It is safe to send the same request again.")
+
+
+def headers_for(refusal: Refusal) -> dict[str, str]:
+    if isinstance(refusal, Unauthenticated):
+        return HEADERS | {"WWW-Authenticate": "Bearer"}
+    return HEADERS | ({"Retry-After": "1"} if isinstance(refusal, Unavailable) else {})
+
+
 def problem(refusal: Refusal) -> Response:
     """An error as RFC 9457 has it."""
     title = HTTPStatus(refusal.status).phrase
     opening = {"type": "about:blank", "title": title, "status": refusal.status, "detail": refusal.message}
-    headers = dict(HEADERS)
-    if isinstance(refusal, Unauthenticated):
-        headers["WWW-Authenticate"] = "Bearer"
-    elif isinstance(refusal, Unavailable):
-        headers["Retry-After"] = "1"
     content = exactjson.encode(opening | {"code": refusal.code} | refusal.details)
-    return Response(content, refusal.status, headers, "application/problem+json")
+    return Response(content, refusal.status, headers_for(refusal), "application/problem+json")

@@ -9,8 +9,8 @@ from approvals import messages
 from approvals.models import Action
 from approvals.states import Effect, State, Wait
 from catalog import boundary
-from catalog.listings import Listing
 from core.accounts.models import Actor, Agent
+from lastcall.api.offers import Offer
 from sagas import residue
 
 
@@ -95,14 +95,14 @@ def of_action(action: Action, *, seen_by: Actor, site: str) -> ActionShape:
     }
 
 
-def of_tool(listing: Listing) -> ToolShape:
-    tool = listing.spec
+def of_tool(offer: Offer) -> ToolShape:
+    tool = offer.tool
     return {
         "name": tool.name,
         "description": tool.description,
-        "input_schema": tool.input_schema.document if tool.input_schema else {"type": "object"},
-        "output_schema": tool.output_schema.document if tool.output_schema else None,
-        "runs_by": listing.kind,
+        "input_schema": offer.input_schema,
+        "output_schema": offer.output_schema,
+        "runs_by": offer.kind,
         "undo": tool.undo,
         "repeat": tool.repeat,
         "risk": tool.risk,
