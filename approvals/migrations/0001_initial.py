@@ -21,6 +21,13 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
+            name="Abandoned",
+            fields=[
+                ("request", core.fields.Code(primary_key=True, serialize=False)),
+                ("until", models.DateTimeField(db_index=True)),
+            ],
+        ),
+        migrations.CreateModel(
             name="Action",
             fields=[
                 ("due_at", models.DateTimeField(null=True)),
@@ -261,6 +268,18 @@ class Migration(migrations.Migration):
                         on_delete=django.db.models.deletion.PROTECT,
                         related_name="lookups",
                         to="approvals.action",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Owed",
+            fields=[
+                ("call", core.fields.Code(primary_key=True, serialize=False)),
+                (
+                    "action",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="owed", to="approvals.action"
                     ),
                 ),
             ],
