@@ -4,6 +4,7 @@ The values are built from the parser's events because PyYAML's own loader follow
 date is not text, keeps the last of two equal keys, and bounds neither nesting nor aliases.
 """
 
+import json
 import math
 import re
 from collections.abc import Iterator
@@ -20,6 +21,7 @@ TEXT = "tag:yaml.org,2002:str"
 WORDS = {"": None, "~": None, "null": None, "true": True, "false": False}
 INTEGER = re.compile(r"[-+]?(0|[1-9][0-9]{0,99})")
 FRACTION = re.compile(r"[-+]?(?:[0-9]*\.[0-9]+(?:[eE][-+]?[0-9]+)?|[0-9]+[eE][-+]?[0-9]+)")
+FENCED = re.compile(r"\s*```\w*(\n.*)```", re.S)
 HINTS: dict[str | None, str] = {
     "found character that cannot start any token": ". Indent with spaces, not tabs, and quote text that starts with `",
     "mapping values are not allowed in this context": ". Check the indentation, and that an ordinary space follows "
@@ -27,16 +29,27 @@ HINTS: dict[str | None, str] = {
 }
 
 
-def load(content: bytes | str) -> Any:
+def text_of(content: bytes | str) -> str:
+    """A file's text, without the Markdown fence that comes with a copy from a README or a chat."""
     if len(content) > MAX_BYTES:
         raise TooLarge("The file is larger than 20 MB.")
     try:
-        return _Builder(yaml.parse(content, Loader=yaml.CSafeLoader)).document()
+        text = content if isinstance(content, str) else content.decode(json.detect_encoding(content))
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise Invalid(f"Line {line} isn't UTF-8 text: {error.reason}. Save the file as UTF-8.") from None
+    text = re.sub(r"\r\n?", "\n", text)
+    return fenced[1] if (fenced := FENCED.fullmatch(text.rstrip())) else text
+
+
+def load(content: bytes | str) -> Any:
+    try:
+        return _Builder(yaml.parse(text_of(content), Loader=yaml.CSafeLoader)).document()
     except yaml.MarkedYAMLError as error:
         problem = f"{error.problem} {error.context or ''}".strip()
         raise _invalid(error.problem_mark, problem + HINTS.get(error.problem, "")) from None
     except yaml.reader.ReaderError as error:
-        raise Invalid(f"The file isn't UTF-8 text: at byte {error.position}, {error.reason}.") from None
+        raise Invalid(f"The file isn't plain text: at byte {error.position}, {error.reason}.") from None
 
 
 def dump(document: Any) -> str:

@@ -1,6 +1,5 @@
 """From a file's bytes to its operations, whichever format it is in."""
 
-import json
 import re
 from typing import Any
 
@@ -9,10 +8,9 @@ from catalog.importers import functions, openapi
 from catalog.importers.sources import Source, Unsupported, any_case, ensure_few_enough
 from catalog.spec.services import ServiceSpec
 from core import exactjson
-from core.errors import Invalid, TooLarge
+from core.errors import Invalid
 
 EVENT_STREAM = re.compile(r"\s*(event: ?message|id: ?\S+|data: ?\{.*)$", re.M)
-FENCED = re.compile(r"\s*```\w*(\n.*)```", re.S)
 ANOTHER_LINE = re.compile(r"\s*\{.*\}[ \t]*\n\s*\{")
 
 
@@ -32,17 +30,9 @@ def read(content: bytes, service: ServiceSpec | None = None) -> Source:
 
 
 def _parsed(content: bytes) -> Any:
-    if len(content) > documents.MAX_BYTES:
-        raise TooLarge("The file is larger than 20 MB.")
-    try:
-        text = re.sub(r"\r\n?", "\n", content.decode(json.detect_encoding(content)))
-    except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
-        raise Invalid(f"Line {line} isn't UTF-8 text: {error.reason}. Save the file as UTF-8.") from None
+    text = documents.text_of(content)
     if not text.strip():
         raise Invalid("The file is empty.")
-    if fenced := FENCED.fullmatch(text.rstrip()):  # pasted from a README or a chat
-        text = fenced[1]
     if text.lstrip().startswith(("//", "/*")):
         raise Invalid("The file starts with a comment, which JSON doesn't allow. Take it out.")
     try:
