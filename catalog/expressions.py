@@ -16,6 +16,8 @@ from core.wording import shortened
 
 MAX_LENGTH = 4000
 STRING_OR_COMMENT = re.compile(r"""//[^\n]*|("{3}|'{3}|"|')(?:\\.|[^\\])*?\1""", re.DOTALL)
+PLAIN_STRING = re.compile(r"""(["'])([^"'\\]+)\1""")
+STEP = re.compile(r'\.(\w+)\b(?!\s*\()|\[\s*"(\d+)"\s*\]')  # `.name` that isn't a call, or `["name"]`
 
 
 class ExpressionError(ValueError):
@@ -47,7 +49,8 @@ class Expression:
         except RuntimeError as error:
             raise ExpressionError(str(error).splitlines()[0]) from None
         self.source = source
-        self._code = STRING_OR_COMMENT.sub('""', source)
+        self._strings: list[str] = []
+        self._code = STRING_OR_COMMENT.sub(self._set_aside, source)
         self.variables = tuple(name for name in variables if self.mentions(name))
 
     def __eq__(self, other: object) -> bool:
@@ -60,14 +63,32 @@ class Expression:
         return any(re.search(rf"(?<![\w.]){re.escape(name)}\b", self._code) for name in names)
 
     def fields_of(self, variable: str) -> Iterable[tuple[str, ...]]:
-        """The dotted paths that the expression reads from a variable."""
-        for path, call in re.findall(rf"(?<![\w.]){variable}((?:\.\w+)+)(\s*\()?", self._code):
-            if names := tuple(path.split(".")[1 : -1 if call else None]):
+        """The paths that the expression reads from a variable, with dots or with names in brackets."""
+        for found in re.finditer(rf"(?<![\w.]){variable}\b", self._code):
+            if names := self._steps(found.end()):
                 yield names
 
-    def guards(self, path: str) -> bool:
-        """Whether the expression asks `has()` of this dotted path."""
-        return bool(re.search(rf"\bhas\(\s*{re.escape(path)}\s*\)", self._code))
+    def guards(self, variable: str, path: tuple[str, ...]) -> bool:
+        """Whether the expression asks if this field is there, with `has()` or `in`."""
+        for found in re.finditer(rf'(?:\bhas\(|"(\d+)"\s*in\s)\s*{variable}\b', self._code):
+            last = (self._strings[int(found[1])],) if found[1] else ()
+            if self._steps(found.end()) + last == path:
+                return True
+        return False
+
+    def _set_aside(self, literal: re.Match[str]) -> str:
+        """Text must not be read as code, so it gives way to its number in `_strings`."""
+        if not (plain := PLAIN_STRING.fullmatch(literal[0])):
+            return '""'
+        self._strings.append(plain[2])
+        return f'"{len(self._strings) - 1}"'
+
+    def _steps(self, start: int) -> tuple[str, ...]:
+        names = []
+        while step := STEP.match(self._code, start):
+            names.append(step[1] or self._strings[int(step[2])])
+            start = step.end()
+        return tuple(names)
 
     def binds(self, name: str) -> bool:
         """Whether a macro, as in `items.all(result, ...)`, gives the name a meaning of its own."""

@@ -107,14 +107,18 @@ def problems(field: str, expression: Expression, known: Mapping[str, Shape]) -> 
 
 def _along(field: str, expression: Expression, variable: str, shape: Shape, path: tuple[str, ...]) -> Problem | None:
     reached, caution = variable, None
-    for name in path:
+    for depth, name in enumerate(path, 1):
         declared, required, is_open = shape.fields()
         if name not in declared:
             if is_open or ON_ANY_REPLY.get(field) == variable:
                 break
             return Problem(field, f"The schema of {reached} has no field {name}.{suggestion(name, declared)}")
-        reached, shape = f"{reached}.{name}", declared[name]
-        if name not in required and not caution and not expression.guards(reached):
-            advice = f"Without it this can't be evaluated, so test has({reached}) first."
+        if name.isidentifier():
+            test, reached = f"has({reached}.{name})", f"{reached}.{name}"
+        else:
+            test, reached = f'"{name}" in {reached}', f'{reached}["{name}"]'
+        shape = declared[name]
+        if name not in required and not caution and not expression.guards(variable, path[:depth]):
+            advice = f"Without it this can't be evaluated, so test {test} first."
             caution = Caution(field, f"{reached} is optional. {advice}")
     return caution

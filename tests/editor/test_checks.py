@@ -33,6 +33,8 @@ def cautions(fields):
             r"preconditions\[0\].rule: The schema of args has no field cnets. Did you mean cents",
         ),
         (requiring("has(args.meno)"), "Did you mean memo"),
+        (requiring('args["cnets"] > 0'), "Did you mean cents"),
+        (requiring("args['to'].citty.size() > 0", NESTED), "args.to has no field citty"),
         (requiring("args.to.citty == ''", NESTED), "args.to has no field citty"),
         (requiring("action.kee == ''"), "Did you mean key"),
         ({"output_schema": CENTS, "postconditions": [{"rule": "result.id > 0"}]}, "result has no field id"),
@@ -53,6 +55,7 @@ def test_a_field_that_the_schema_lacks_is_refused(studio, fields, said):
         requiring("!has(args.memo) || args.memo.startsWith('a')"),
         requiring("args.other > 0", CENTS | {"additionalProperties": True}),
         requiring("args.other > 0", {"type": "object"}),
+        requiring("!('memo' in args) || args['memo'] != args['ce' + 'nts']"),
         requiring("args.to.city.anything == ''", NESTED),
         requiring("[{'x': 1}].all(args, args.x > 0)"),
         {"output_schema": CENTS, "outcomes": {"refused_when": "result.error == 'declined'"}},
@@ -66,6 +69,12 @@ def test_an_optional_field_without_has_is_a_warning(studio):
     [said] = cautions(requiring("args.memo != '' && args.memo != 'x'"))
 
     assert said.startswith("args.memo is optional.")
+
+
+def test_a_name_that_has_cannot_take_is_tested_with_in(studio):
+    [said] = cautions(requiring("args['If-Match'] != ''", {"properties": {"If-Match": {}}}))
+
+    assert 'test "If-Match" in args first' in said
 
 
 def test_a_partner_that_is_given_none_of_the_arguments_it_requires_is_a_warning(studio):
