@@ -15,6 +15,8 @@ from core.audit.trail import record
 from core.sql import lock_names
 from core.wording import counted, suggestion
 
+ADD_A_REVIEWER = "lastcall user add NAME --role reviewer"
+
 
 class Reviewers:
     @cached_property
@@ -29,9 +31,11 @@ class Reviewers:
                 continue
             group = f" in {rule.reviewers}" if rule.reviewers else ""
             hint = "" if size else suggestion(rule.reviewers or "", filter(None, self._sizes))
+            option = f" --group {rule.reviewers}" if rule.reviewers else ""
+            advice = f" Ask for fewer, or add people under People or with `{ADD_A_REVIEWER}{option}`."
             message = (
                 f"This needs {counted(rule.quorum, 'reviewer')}{group} and there {'is' if size == 1 else 'are'} "
-                f"{size}, so it can't be met.{hint or ' Add the people, or ask for fewer.'}"
+                f"{size}, so it can't be met.{hint or advice}"
             )
             # A catalog may be loaded before anyone has an account, and someone's leaving must not block other changes.
             is_excused = not self._sizes or (rule.reviewers, rule.quorum) in standing

@@ -104,7 +104,7 @@ def test_a_new_quorum_must_be_within_reach_once_there_are_reviewers(studio):
     assert "can't be met" in cautions(needing("finance", 2))[0]
     rita = studio.person("rita", "reviewer", groups=["finance"])
     studio.person("max", "maintainer", groups=["finance"])
-    with pytest.raises(Unsound, match="needs 2 reviewers in finance and there is 1"):
+    with pytest.raises(Unsound, match=r"needs 2 reviewers in finance and there is 1.*user add .* --group finance"):
         cautions(needing("finance", 2))
     with pytest.raises(Unsound, match="Did you mean finance"):
         cautions(needing("finanse", 1))
