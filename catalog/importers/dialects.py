@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
 from graphlib import CycleError, TopologicalSorter
@@ -117,7 +118,7 @@ class Translator:
             elif key in TEXTS:
                 schema[key] = as_text(value)
             elif key in COUNTS or key in BOUNDS:
-                schema[key] = json.loads(value) if isinstance(value, str) and NUMBER.fullmatch(value) else value
+                schema[key] = _unquoted(value)
             elif key in AS_THEY_ARE:
                 schema[key] = value
             elif key == "type":
@@ -125,7 +126,7 @@ class Translator:
             elif key == "pattern":
                 schema |= _pattern(str(value), piece.notes)
         if choices := as_list(given.get("enum"), "`enum`"):
-            schema["enum"] = list(map(_quoted, choices)) if schema.get("type") == "string" else choices
+            schema["enum"] = [_as_type(choice, schema.get("type")) for choice in choices]
         if required := self._required(given):
             schema["required"] = required
         return _or_null(schema) if True in (given.get("nullable"), given.get("x-nullable")) else schema
@@ -136,7 +137,13 @@ class Translator:
         names = [as_text(name) for name in listed] if isinstance(listed, list) else []
         names += [name for name, field in properties.items() if field.get("required") is True]
         # A read-only field is required of replies alone.
-        return [name for name in dict.fromkeys(names) if properties.get(name, {}).get("readOnly") is not True]
+        return [name for name in dict.fromkeys(names) if not self._is_read_only(properties.get(name))]
+
+    def _is_read_only(self, field: Document | None) -> bool:
+        # A circle is left to `_ensure_grounded`, which names it.
+        with suppress(Unsupported):
+            return any(part.get("readOnly") is True for part in self._references.parts(field))
+        return False
 
     def _name(self, reference: Any) -> str:
         self._references.target(reference)
@@ -209,9 +216,15 @@ def _compiles(pattern: str) -> bool:
     return True
 
 
-def _quoted(choice: Any) -> Any:
-    """A choice of text that YAML read as a number or a truth, for want of quotes."""
-    return exactjson.dumps(choice) if isinstance(choice, int | float) else choice
+def _unquoted(value: Any) -> Any:
+    return json.loads(value) if isinstance(value, str) and NUMBER.fullmatch(value) else value
+
+
+def _as_type(choice: Any, kind: Any) -> Any:
+    """YAML reads unquoted text as a number or a truth, and Gemini quotes its numbers. No value would match either."""
+    if kind == "string" and isinstance(choice, int | float):
+        return exactjson.dumps(choice)
+    return _unquoted(choice) if kind in ("integer", "number") else choice
 
 
 def _or_null(schema: Document) -> Document:

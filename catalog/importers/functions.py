@@ -21,7 +21,7 @@ from catalog.importers.sources import (
 from core.wording import shortened
 
 ENVELOPES = ("result", "tools", "functions", "functiondeclarations", "function_declarations")
-INPUTS = ("inputschema", "input_schema", "parameters", "arguments")
+INPUTS = ("inputschema", "input_schema", "parameters", "parametersjsonschema", "parameters_json_schema", "arguments")
 HINTS = ("readOnlyHint", "destructiveHint", "idempotentHint")
 UNKNOWN = (
     "This isn't a format that Lastcall imports. It reads OpenAPI (a file with `openapi` or `swagger` at its top), "

@@ -25,6 +25,7 @@ from catalog.importers.sources import (
 )
 from catalog.spec.services import ServiceSpec
 from catalog.spec.shapes import PLACEHOLDER
+from core.wording import shortened
 
 SENT = ("get", "head", "post", "put", "patch", "delete")
 METHODS = (*SENT, "options", "trace", "query", "connect")
@@ -47,7 +48,7 @@ class _Entry:
         return as_text(self.own.get("operationid")) or self.route
 
 
-def read(document: Document, service: ServiceSpec | None) -> Source:
+def read(document: Document, service: ServiceSpec | None, address: str) -> Source:
     version = as_text(document.get("openapi") or document.get("swagger"))
     if version.partition(".")[0] not in ("2", "3"):
         raise Unsupported(f"Lastcall reads OpenAPI 3 and Swagger 2.0, and this file gives its version as {version!r}.")
@@ -57,7 +58,10 @@ def read(document: Document, service: ServiceSpec | None) -> Source:
     ensure_few_enough(len(entries) + len(source.skipped))
 
     usage = Counter(server for entry in entries for server in entry.servers)
-    source.url = service.url if service and service.url in usage else max(usage, key=usage.__getitem__, default="")
+    address = (service.url if service else address).rstrip("/")
+    source.url = address if address in usage else max(usage, key=usage.__getitem__, default="")
+    if not address:
+        source.notes += _about_the_address(document, source.url, list(usage))
     schemes = as_map(document.get("components"), "`components`").get("securitySchemes")
     schemes = as_map(schemes or document.get("securitydefinitions"), "The security schemes")
     credentials = withheld.Credentials(schemes, references, service)
@@ -97,6 +101,15 @@ def _entries(document: Document, references: References, source: Source) -> Iter
             source.skipped.append(Skipped(name, "It is a webhook: the API sends it, so there is nothing to call."))
     for path in as_map(document.get("x-ms-paths"), "`x-ms-paths`"):
         source.skipped.append(Skipped(path, "It is under `x-ms-paths`, which isn't part of OpenAPI."))
+
+
+def _about_the_address(document: Document, chosen: str, named: list[str]) -> Iterator[str]:
+    """Credentials and calls will go there, so a guess is pointed out."""
+    for server in (as_map(server, "A server") for server in as_list(document.get("servers"), "`servers`")):
+        if (template := as_text(server.get("url")).rstrip("/")) != chosen == _server(server):
+            yield f"The file's address is {template}, filled in here with its defaults. Check that it is yours."
+    if others := [server for server in named if server != chosen]:
+        yield f"The file also names {shortened(', '.join(others))}. To use another address, give it."
 
 
 def _servers(holder: Document) -> list[str]:

@@ -69,7 +69,7 @@ def preview(
 ) -> Preview:
     """Both choices are asked of the name that a preview without them shows."""
     based_on, existing = revision(), target.existing()
-    source = reading.read(content, existing.spec if existing else None)
+    source = reading.read(content, existing.spec if existing else None, target.url)
     service = existing.spec if existing else target.new(source)
     if source.is_http and service.kind == Kind.MCP:
         raise Invalid(f"This file describes an HTTP API, and {service.name} is an MCP server. Name another service.")

@@ -14,12 +14,15 @@ EVENT_STREAM = re.compile(r"\s*(event: ?message|id: ?\S+|data: ?\{.*)$", re.M)
 ANOTHER_LINE = re.compile(r"\s*\{.*\}[ \t]*\n\s*\{")
 
 
-def read(content: bytes, service: ServiceSpec | None = None) -> Source:
-    """`service` is the one that the tools are for, if it exists: what it sends itself is no argument."""
+def read(content: bytes, service: ServiceSpec | None = None, address: str = "") -> Source:
+    """`service` is the one that the tools are for, if it exists: what it sends itself is no argument.
+
+    `address` is the one that was given for a new service.
+    """
     document = _parsed(content)
     try:
         if isinstance(document, dict) and {"openapi", "swagger"} & any_case(document).keys():
-            source = openapi.read(any_case(document), service)
+            source = openapi.read(any_case(document), service, address)
         else:
             source = functions.read(document)
     except Unsupported as problem:

@@ -11,6 +11,18 @@ LONGEST_CHAIN = 32
 MAX_PARTS = 200
 
 
+def _overlaid(target: Document, beside: Document) -> Document:
+    """A schema beside a `$ref` holds as well as its target, so neither loses its fields to the other."""
+    both = target | beside
+    for key in ("required", "allOf"):
+        if isinstance(target.get(key), list) and isinstance(beside.get(key), list):
+            both[key] = target[key] + beside[key]
+    if isinstance(first := target.get("properties"), dict) and isinstance(second := beside.get("properties"), dict):
+        twice = {name: {"allOf": [field, second[name]]} for name, field in first.items() if name in second}
+        both["properties"] = first | second | twice
+    return both
+
+
 class References:
     def __init__(self, root: Document) -> None:
         self._root = root
@@ -39,7 +51,7 @@ class References:
                 return found
             beside = {key: value for key, value in found.items() if key != "$ref"}
             target = self.target(found["$ref"])
-            found = as_map({} if target is True else target, what) | beside
+            found = _overlaid(as_map({} if target is True else target, what), beside)
         raise Unsupported(f"{what} is a `$ref` that leads round in a circle.")
 
     def parts(self, schema: Any) -> Iterator[Document]:
