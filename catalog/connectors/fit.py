@@ -5,7 +5,7 @@ from datetime import timedelta
 
 from catalog.schemas import Problem
 from catalog.spec.services import Kind, ServiceSpec
-from catalog.spec.shapes import Request, folded, is_reserved
+from catalog.spec.shapes import PLACEHOLDER, Request, folded, is_reserved
 from catalog.spec.tools import ToolSpec
 from core.wording import suggestion
 
@@ -19,6 +19,11 @@ def against_service(tool: ToolSpec, service: ServiceSpec) -> Iterator[Problem]:
         yield Problem("key.header", f"{service.name} sets {tool.key.header} itself, so the key would never arrive.")
     if not tool.request:
         return
+    for name in PLACEHOLDER.findall(tool.request.path):
+        if name in tool.fixed and tool.fixed[name] is None and name not in service.path:
+            yield Problem(
+                "fixed", f"{name} is the service's part of the path. Edit {service.name}, and give its value."
+            )
     for name in tool.request.headers:
         if folded(name) in taken:
             yield Problem("request.headers", f"{service.name} sets {name} itself, so no argument may.")

@@ -29,6 +29,7 @@ SIGN_IN = (
 )
 SEND_IN = (Choice("header", "In a header"), Choice("body", "In the body"))
 SECRETS = (Slot("name", "Name"), Slot("value", "Value", "secret"))
+PARTS = (Slot("name", "Name", example="tenant_id"), Slot("value", "Value"))
 
 
 def _signing_in(way: str, *slots: Slot) -> list[Slot]:
@@ -88,6 +89,14 @@ def sheet(*, is_new: bool) -> Sheet:
         *([Slot("name", "Name", example="shop")] if is_new else []),
         Slot("how", "What is it?", "radio", choices=HOW, default="http"),
         Slot("url", "Address", hint=moving, example="https://api.example.com/v1", when=OVER_HTTP),
+        Slot(
+            "path",
+            "Parts of paths that no agent chooses",
+            "map",
+            example="part",
+            columns=PARTS,
+            when={"how": ("http",)},
+        ),
         Slot("command", "Command", "select", "Listed in LASTCALL_MCP_COMMANDS.", choices=commands, when=COMMAND),
     )
     return Sheet([Section("", about), CREDENTIALS, DEFAULTS, LIMITS])

@@ -69,6 +69,9 @@ class Call:
 
     def finish(self, translator: Translator) -> None:
         schema = {"type": "object", "properties": self._properties, "required": self._required}
+        for name in filter(self._credentials.claims_in_path, PLACEHOLDER.findall(self._request["path"])):
+            schema = withheld.without_argument(schema, name)
+            self._operation.document.setdefault("fixed", {})[name] = None  # the service gives the value
         whole = translator.whole(schema | ({"additionalProperties": False} if self._is_closed else {}), self._notes)
         if self._operation.method not in ("GET", "HEAD"):
             whole = withheld.without_key_argument(whole, self._operation)
@@ -86,8 +89,8 @@ class Call:
             raise Unsupported(f"The parameter {name} has the style {parameter['style']}, which Lastcall can't send.")
         self._properties[name] = self._schema_of(parameter)
         self._style(name, "comma" if self._type_of(self._properties[name]) == "array" else "")
-        if withheld.is_tenant(name) or withheld.is_credential(name):
-            self._notes.append(f"The agent chooses {name} in the path. To pin it, give its value under `fixed`.")
+        if withheld.is_credential(name):
+            self._notes.append(f"{name} in the path looks like a credential, which the agent would have to know.")
 
     def _is_withheld(self, where: str, name: str, parameter: Document) -> bool:
         description = as_text(parameter.get("description"))

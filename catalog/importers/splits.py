@@ -36,6 +36,7 @@ def parts(operation: Operation, split: Split) -> list[Operation]:
     found = []
     for value in split.values:
         description = f"Always with {split.argument} = {value}. {operation.document.get('description', '')}".strip()
-        own = {"description": description, "input_schema": schema, "fixed": {split.argument: value}}
+        fixed = operation.document.get("fixed", {}) | {split.argument: value}
+        own = {"description": description, "input_schema": schema, "fixed": fixed}
         found.append(replace(operation, document=operation.document | own, hints={}, part=value))
     return found

@@ -69,6 +69,7 @@ class Target:
 def lacking(service: ServiceSpec, source: Source) -> dict[tuple[str, ...], str]:
     """The credentials that the source asks for and the service doesn't have."""
     has = {(part, name.lower()) for (part, name, *_), _secret in credentials.places(service)}
+    has |= {("path", name.lower()) for name in service.path}
     if service.auth or ("headers", "authorization") in has:
         has |= {("headers", "authorization"), ("auth", "basic"), ("auth", "bearer")}
     wanted = source.credentials.items() if service.kind == Kind.HTTP else ()

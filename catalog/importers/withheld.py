@@ -66,6 +66,12 @@ class Credentials:
         self._known = {(part, name.lower()) for part, name, *_ in self.wanted}
         if service:
             self._known |= {(part, name.lower()) for part in PARTS.values() for name in getattr(service, part)}
+        self._pinned = service.path if service else {}
+
+    def claims_in_path(self, name: str) -> bool:
+        if is_tenant(name):
+            self.wanted["path", name] = f"{name}, in the path"
+        return is_tenant(name) or name in self._pinned
 
     def claims(self, where: str, name: str, description: str) -> bool:
         """Whether a parameter is the service's to send. A form's field is, if a query's of that name would be."""

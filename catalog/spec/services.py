@@ -7,7 +7,7 @@ from typing import Annotated, Any, Self
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from catalog.spec.auth import Address, Auth, Credential, Variable
-from catalog.spec.shapes import FRAMING, FieldName, folded
+from catalog.spec.shapes import FRAMING, PLACEHOLDER, FieldName, folded
 from catalog.spec.tools import Encoding, Key, Outcomes, Retry, ToolSpec
 from catalog.spec.values import Count, Duration, HeaderName, Lower, Name, Spec
 
@@ -51,6 +51,7 @@ class ServiceSpec(Spec):
     auth: Auth | None = None
     headers: dict[HeaderName, Credential] = Field(default_factory=dict)
     query: dict[FieldName, Credential] = Field(default_factory=dict)
+    path: dict[FieldName, FieldName] = Field(default_factory=dict)
     env: dict[Variable, Credential] = Field(default_factory=dict)
     defaults: Defaults = Defaults()
     limits: Limits = Limits()
@@ -64,6 +65,8 @@ class ServiceSpec(Spec):
     @model_validator(mode="after")
     def _fits_its_kind(self) -> Self:
         said = self.model_fields_set
+        if self.path and self.kind != Kind.HTTP:
+            raise ValueError("Only a service of kind http has a `path`.")
         if not self.kind.is_called:
             if unused := said & {*OVER_HTTP, *OVER_STDIO, "limits"}:
                 raise ValueError(f"Lastcall never calls a service of kind {self.kind}, so it has no `{min(unused)}`.")
@@ -108,4 +111,7 @@ class ServiceSpec(Spec):
         if self.kind == Kind.AGENT:
             implied["timeout"] = "5m"
         shared = {part: defaults[part] | own.get(part, {}) for part in ("outcomes", "retry") if part in defaults}
+        in_path = PLACEHOLDER.findall(tool.request.path) if tool.request else ()
+        if pinned := {name: self.path[name] for name in in_path if name in self.path and tool.fixed.get(name) is None}:
+            shared["fixed"] = own.get("fixed", {}) | pinned
         return implied | defaults | own | shared
