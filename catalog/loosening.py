@@ -6,6 +6,7 @@ Whether one rule is weaker than another can't be told in general, so any change 
 from collections.abc import Iterator
 from datetime import timedelta
 
+from catalog import sampling
 from catalog.masking import marked_places
 from catalog.schemas import Schema
 from catalog.spec.tools import ApprovalRule, PointOfNoReturn, Repeat, Risk, ToolSpec, Undo
@@ -29,7 +30,7 @@ def of_tool(old: ToolSpec | None, new: ToolSpec) -> list[str]:
     found = [*_of_answers(before, new), *_of_approval(before, new)]
     if new.writes:
         found += [*_of_evidence(before, new), *_of_repeats(before, new)]
-    return [*found, *_of_contract(old, new), *_of_recovery(old, new)] if old else found
+    return [*found, *_of_contract(old, new), *_of_recovery(old, new), *sampling.loosened(old, new)] if old else found
 
 
 def _of_answers(old: ToolSpec, new: ToolSpec) -> Iterator[str]:

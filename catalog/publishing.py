@@ -101,7 +101,7 @@ def _version(revised: ToolChange, service_id: int, by: Actor, note: str) -> Vers
         complete=revised.complete,
         description=revised.spec.description,
         undo=revised.spec.undo.value,
-        relies_on=sorted(set(revised.spec.named_tools.values())),
+        relies_on=revised.spec.relies_on,
         loosened=revised.loosens,
         published_by=by.name,
         asked_by=revised.asked_by.name if revised.asked_by and revised.asked_by != by else "",
@@ -197,7 +197,7 @@ def _check(changes: Plan, services: dict[str, ServiceSpec]) -> list[tuple[str, P
     live = list(Version.objects.live().values_list("tool__name", "service__name", "relies_on"))
     shaken = {*revised, *(name for name, service, _ in live if service in changed_services)}
     affected = {name: named for name, _, named in live if name in shaken or not shaken.isdisjoint(named)}
-    affected |= {name: list(change.spec.named_tools.values()) for name, change in revised.items()}
+    affected |= {name: change.spec.relies_on for name, change in revised.items()}
     wanted = set(affected).union(*affected.values()) - revised.keys()
     stored = Version.objects.live().filter(tool__name__in=wanted).values_list("tool__name", "complete")
     catalog = {name: ToolSpec.read(complete) for name, complete in stored}

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator, Mapping
 from operator import attrgetter
 
-from catalog import references
+from catalog import references, sampling
 from catalog.connectors import fit
 from catalog.schemas import Problem
 from catalog.spec.services import ServiceSpec
@@ -19,6 +19,7 @@ def problems(
     """`catalog` holds at least the tools that this one names, and `names` are offered in place of a misspelt one."""
     yield from fit.against_service(tool, services[tool.service])
     yield from _of_expressions(tool, catalog)
+    yield from sampling.problems(tool, catalog, services)
     yield from _among_answers(tool) if tool.writes else _of_a_read(tool)
     for key, name in tool.named_tools.items():
         if name not in catalog:

@@ -13,6 +13,7 @@ urlpatterns = [
     path("standing/", include("approvals.standing.urls")),
     path("overview/", overview, name="overview"),
     path("", include("approvals.notices.urls")),
+    path("contracts/", include("reconciliation.contracts.urls")),
     path("desk/", include("reconciliation.pages.urls")),
     path("", include("sagas.pages.urls")),
     path("catalog/import/", include("catalog.importers.urls")),

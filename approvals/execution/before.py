@@ -13,7 +13,7 @@ from approvals.execution.calls import Call
 from approvals.execution.lookups import Reading
 from approvals.execution.settlement import stop
 from approvals.intake import admission, binding
-from approvals.intake.checks import TWIN, Ruling, check
+from approvals.intake.checks import TWIN, UNHEALTHY, Ruling, check
 from approvals.models import Action, Lookup
 from approvals.standing import covering
 from approvals.states import Branch, State
@@ -69,7 +69,8 @@ def _take(action: Action, reading: Reading) -> Ruling:
     found = reading.outcome.branch == Branch.SUCCESS
     writes.update(action, before={"value": reading.outcome.result} if found else {"problem": reading.outcome.why})
     record("action.looked", action.pk, actor=WORKER, found=found)
-    return check(action, action.spec, has_twin=votes.requirement(TWIN) in action.requirements)
+    has_twin, is_unhealthy = (votes.requirement(why) in action.requirements for why in (TWIN, UNHEALTHY))
+    return check(action, action.spec, has_twin=has_twin, is_unhealthy=is_unhealthy)
 
 
 def _watched(action: Action) -> str | None:

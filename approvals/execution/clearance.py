@@ -11,10 +11,11 @@ from approvals.decisions.withdrawals import expire
 from approvals.execution.compensating import why_too_late
 from approvals.execution.outcomes import may_repeat
 from approvals.execution.settlement import lose_track, stop
+from approvals.health import drops
 from approvals.intake import binding
-from approvals.intake.checks import check
+from approvals.intake.checks import UNHEALTHY, check
 from approvals.invariants.guard import Guard
-from approvals.models import Action
+from approvals.models import Action, Verdict
 from approvals.moves import keep_waiting
 from approvals.states import State, Wait
 from catalog import listings
@@ -41,10 +42,12 @@ class Clearance:
         for action in actions:
             action.agent = self.agents[action.agent_id]
         self.guard = Guard(actions)
+        self.unhealthy = drops.held(actions)
 
     def clears(self, action: Action) -> bool:
         """Whether the action may be sent now. If not, it has been moved to wherever it belongs."""
-        return self._is_wanted(action) and self._is_approved(action) and self._is_time(action) and self._is_on(action)
+        checks = (self._is_wanted, self._is_approved, self._is_trusted, self._is_time, self._is_on)
+        return all(passes(action) for passes in checks)
 
     def _is_wanted(self, action: Action) -> bool:
         if action.compensates:
@@ -86,6 +89,15 @@ class Clearance:
             lose_track(action, f"{why} An earlier attempt may have taken effect.", actor=WORKER, ask=bool(changes))
         else:
             votes.ask(action, needed, **(binding.next_round(action, **changes) if changes else {}))
+        return False
+
+    def _is_trusted(self, action: Action) -> bool:
+        """A tool that has since fallen below its target sends nothing new that no person has looked at."""
+        if action.pk not in self.unhealthy or action.in_doubt:
+            return True
+        if action.decisions.filter(digest=action.digest, verdict=Verdict.APPROVE, standing=None).exists():
+            return True
+        votes.ask(action, [votes.requirement(UNHEALTHY)], **binding.next_round(action))
         return False
 
     def _is_time(self, action: Action) -> bool:

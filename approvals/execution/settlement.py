@@ -7,6 +7,7 @@ from django.utils import timezone
 
 from approvals import tasks, turns, violations
 from approvals.execution.outcomes import Outcome, backoff, may_repeat
+from approvals.health import drops, results, sampling
 from approvals.models import Action, Task
 from approvals.moves import change_effect, error, keep_waiting, move
 from approvals.states import UNSENT, Branch, Effect, State, Wait, Waiver
@@ -105,7 +106,11 @@ def _succeed(action: Action, outcome: Outcome, actor: Actor) -> None:
     changes["compensation"] = _fix_compensation(action, outcome)
     move(action, State.SUCCEEDED, actor=actor, correction=action.is_settled, **changes)
     if breaches:
+        assert action.version_id is not None
         violations.record(action, breaches)
+        drops.after_failure(action.version_id, results.POSTCONDITIONS)
+    elif action.spec.sampled and not outcome.is_result_lost:
+        sampling.draw(action)
 
 
 def _fix_compensation(action: Action, outcome: Outcome) -> dict[str, Any] | None:

@@ -8,6 +8,7 @@ from django.utils import timezone
 
 from approvals import turns, violations
 from approvals.decisions import votes
+from approvals.health import drops
 from approvals.intake import binding, twins
 from approvals.intake.checks import Ruling, asks_for_more, check, plain_summary
 from approvals.invariants.guard import Guard
@@ -55,12 +56,12 @@ def rule_on(drafts: Sequence[Action]) -> list[Ruling]:
 
     Their runs must be locked first, and each must then be stored.
     """
-    register, guard, rulings = twins.Register(drafts), Guard(drafts), []
+    register, guard, held, rulings = twins.Register(drafts), Guard(drafts), drops.held(drafts), []
     for action in drafts:
         if action.version_id is None:
             rulings.append(Ruling(plain_summary(action.tool, masked(action).arguments), why_unavailable(action)))
             continue
-        ruling = check(action, action.spec, has_twin=register.has_twin(action))
+        ruling = check(action, action.spec, has_twin=register.has_twin(action), is_unhealthy=action.pk in held)
         if not ruling.denial and (denial := guard.refusal(action)):
             ruling = Ruling(ruling.summary, denial)
         if not ruling.denial:

@@ -25,6 +25,7 @@ HIGH_RISK = "The catalog marks it as high risk."
 REVIEW = "The catalog wants a person to read this compensation, and edit it if need be, before it goes."
 TWIN = "The same thing has been asked for before, so this may be a repeat."
 UNREAD = "Lastcall couldn't read what it would change."
+UNHEALTHY = "The tool has fallen below its target, so a person looks at each call until a maintainer lifts that."
 UNEVALUATED = "A rule couldn't be evaluated"
 
 
@@ -37,7 +38,9 @@ class Ruling:
     producer: str = ""  # what made the arguments, if the agent didn't
 
 
-def check(action: Action, tool: ToolSpec, *, has_twin: bool = False, known: Set[str] | None = None) -> Ruling:
+def check(
+    action: Action, tool: ToolSpec, *, has_twin: bool = False, is_unhealthy: bool = False, known: Set[str] | None = None
+) -> Ruling:
     """If some arguments are still to come, `known` names the others, and only clauses about those are checked."""
     scope = action.scope()
     awaits_before = tool.before is not None and action.before is None
@@ -46,8 +49,9 @@ def check(action: Action, tool: ToolSpec, *, has_twin: bool = False, known: Set[
     summary = summarise(tool, shown.arguments, shown.scope() if masking else scope)
     if breaches := _broken_clauses(action, tool, scope, awaits_before, known):
         return Ruling(summary, violations.denial("broken_contract", action, breaches))
+    amiss = [requirement(why) for why, is_so in ((TWIN, has_twin), (UNHEALTHY, is_unhealthy)) if is_so]
     if awaits_before:
-        return Ruling(summary, requirements=[requirement(TWIN)] if has_twin else [], awaits_before=True)
+        return Ruling(summary, requirements=amiss, awaits_before=True)
 
     needed = [requirement(BOUNDARY[tool.undo])] if tool.beyond_boundary else []
     if tool.risk == Risk.HIGH:
@@ -55,8 +59,7 @@ def check(action: Action, tool: ToolSpec, *, has_twin: bool = False, known: Set[
     needed += required_by_rules(tool, scope)
     if (original := action.compensates) and original.spec.compensation and original.spec.compensation.review:
         needed.append(requirement(REVIEW))
-    if has_twin:
-        needed.append(requirement(TWIN))
+    needed += amiss
     if action.before and "problem" in action.before:
         needed.append(requirement(UNREAD))
     return Ruling(summary, requirements=needed)
@@ -69,7 +72,7 @@ def asks_for_more(requirements: list[Requirement]) -> bool:
 
 def needs_a_look(requirements: list[Requirement]) -> bool:
     """Whether something is amiss with this very action, so that no vote given in advance can speak for it."""
-    return any(needed["why"].startswith((TWIN, UNREAD, UNEVALUATED)) for needed in requirements)
+    return any(needed["why"].startswith((TWIN, UNREAD, UNEVALUATED, UNHEALTHY)) for needed in requirements)
 
 
 def required_by_rules(tool: ToolSpec, scope: Scope) -> list[Requirement]:

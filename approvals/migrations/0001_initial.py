@@ -238,6 +238,32 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Drop",
+            fields=[
+                (
+                    "id",
+                    core.fields.Code(
+                        default=functools.partial(core.fields.new_id, *("drop",)), primary_key=True, serialize=False
+                    ),
+                ),
+                ("tool", models.TextField()),
+                ("clause", models.TextField(blank=True)),
+                ("why", models.TextField()),
+                ("holds", models.BooleanField()),
+                ("began_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("ended_at", models.DateTimeField(null=True)),
+                (
+                    "version",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="catalog.version",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="Lookup",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -416,6 +442,41 @@ class Migration(migrations.Migration):
                 related_name="actions",
                 to="approvals.run",
             ),
+        ),
+        migrations.CreateModel(
+            name="Sample",
+            fields=[
+                ("due_at", models.DateTimeField(null=True)),
+                (
+                    "id",
+                    core.fields.Code(
+                        default=functools.partial(core.fields.new_id, *("sam",)), primary_key=True, serialize=False
+                    ),
+                ),
+                ("clause", models.TextField()),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("attempts", models.PositiveIntegerField(default=0)),
+                ("calling", models.BigIntegerField(null=True)),
+                ("passed", models.BooleanField(null=True)),
+                ("judged_at", models.DateTimeField(null=True)),
+                ("judged_by", models.TextField(blank=True)),
+                ("note", models.TextField(blank=True)),
+                (
+                    "action",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="samples", to="approvals.action"
+                    ),
+                ),
+                (
+                    "version",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="catalog.version",
+                    ),
+                ),
+            ],
         ),
         migrations.CreateModel(
             name="SlackMember",
@@ -822,6 +883,16 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.AddIndex(
+            model_name="drop",
+            index=models.Index(fields=["tool", "ended_at"], name="drop_by_tool"),
+        ),
+        migrations.AddConstraint(
+            model_name="drop",
+            constraint=models.UniqueConstraint(
+                condition=models.Q(("ended_at", None)), fields=("version", "clause"), name="one_open_drop"
+            ),
+        ),
+        migrations.AddIndex(
             model_name="lookup",
             index=models.Index(fields=["action"], name="lookup_by_action"),
         ),
@@ -945,6 +1016,20 @@ class Migration(migrations.Migration):
                 ),
                 name="unsettled_is_due_or_with_a_person",
             ),
+        ),
+        migrations.AddIndex(
+            model_name="sample",
+            index=models.Index(condition=models.Q(("due_at__isnull", False)), fields=["due_at"], name="sample_due"),
+        ),
+        migrations.AddIndex(
+            model_name="sample",
+            index=models.Index(
+                condition=models.Q(("due_at", None), ("judged_at", None)), fields=["id"], name="sample_for_a_person"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="sample",
+            index=models.Index(fields=["version", "clause", "judged_at"], name="sample_by_clause"),
         ),
         migrations.AddIndex(
             model_name="standing",

@@ -1,6 +1,7 @@
 from approvals.models.actions import Action, Decision, Verdict
 from approvals.models.attention import Claim, Roll
 from approvals.models.evidence import Attempt, Lookup
+from approvals.models.health import Drop, Sample
 from approvals.models.lanes import Lane
 from approvals.models.notices import Channel, Notice, SlackMember
 from approvals.models.owed import Abandoned, Owed
@@ -18,6 +19,7 @@ __all__ = [
     "Channel",
     "Claim",
     "Decision",
+    "Drop",
     "Lane",
     "Lookup",
     "Notice",
@@ -27,6 +29,7 @@ __all__ = [
     "Roll",
     "Run",
     "RunState",
+    "Sample",
     "SlackMember",
     "Standing",
     "Task",

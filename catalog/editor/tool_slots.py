@@ -182,6 +182,31 @@ CONTRACT = Section(
     ),
     is_folded=True,
 )
+BELOW = (Choice("alert", "Send an alert"), Choice("ask", "Send an alert, and put it under approval"))
+HEALTH = Section(
+    "Health in production",
+    (
+        Slot("health.target", "Share of results that must meet the postconditions", "number", example="Such as 0.95"),
+        Slot(
+            "sampled",
+            "Clauses that no rule can check",
+            "list",
+            "A share of the results is judged afterwards, by a person or by a read-only critic tool.",
+            example="sampled clause",
+            columns=(
+                Slot("clause", "In words", "text", example="The reply is polite"),
+                Slot("rate", "Share to judge", "number", example="Such as 0.1"),
+                Slot("target", "Share that must pass", "number", example="0.9"),
+                Slot("critic", "Critic tool", example="A person"),
+                Slot("critic_arguments", "Its arguments", "cel", example="clause, arguments, result"),
+                Slot("passes_when", "It passes when", "cel", example="critique.passed"),
+            ),
+        ),
+        Slot("health.over", "How many of the latest results count", "number"),
+        Slot("health.when_below", "When it falls below a target", "select", choices=BELOW, default="alert"),
+    ),
+    is_folded=True,
+)
 REPLIES = Section(
     "Replies and retries", (*OUTCOMES, *(replace(slot, when=WRITES) for slot in PENDING), *TIMING), is_folded=True
 )
@@ -218,4 +243,4 @@ def sheet(kinds: Mapping[str, str]) -> Sheet:
     )
     fixed = Slot("fixed", "Arguments that are always the same, as JSON", "json", example='{"method": "delete"}')
     call = Section("How it is called", (*(replace(slot, when=http) for slot in over_http), fixed), is_folded=True)
-    return Sheet([Section("", about), *QUESTIONS, APPROVAL, CONTEXT, CONTRACT, REPLIES, call, SCHEMAS])
+    return Sheet([Section("", about), *QUESTIONS, APPROVAL, CONTEXT, CONTRACT, HEALTH, REPLIES, call, SCHEMAS])

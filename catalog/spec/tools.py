@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, StrictBool, model_validator
 
 from catalog.expressions import Expression
+from catalog.spec.health import Health, Sampled
 from catalog.spec.shapes import FieldName, Request
 from catalog.spec.values import (
     APPLIED,
@@ -197,6 +198,8 @@ class ToolSpec(Spec):
     approval: Approval = Approval()
     preconditions: tuple[Precondition, ...] = ()
     postconditions: tuple[Postcondition, ...] = ()
+    sampled: Annotated[tuple[Sampled, ...], Field(max_length=20)] = ()
+    health: Health = Health()
 
     @property
     def writes(self) -> bool:
@@ -211,3 +214,8 @@ class ToolSpec(Spec):
         """The other tools that this one relies on, by the key that names them."""
         named = {"before": self.before, "reconcile.probe": self.reconcile.probe, "compensation": self.compensation}
         return {key: part.tool for key, part in named.items() if part}
+
+    @property
+    def relies_on(self) -> list[str]:
+        """Those, and its critics, which no action is bound to."""
+        return sorted({*self.named_tools.values(), *(sampled.critic for sampled in self.sampled if sampled.critic)})

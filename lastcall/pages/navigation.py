@@ -11,6 +11,7 @@ from django.urls import reverse
 
 from approvals.pages import inbox
 from core.accounts.models import Role, User
+from reconciliation import samples
 from reconciliation.pages import desk
 
 
@@ -30,6 +31,7 @@ SECTIONS = [
     Section("History", "history", "clock"),
     Section("Standing", "standing", "check"),
     Section("Overview", "overview", "chart"),
+    Section("Contracts", "violations", "alert", counted=samples.waiting),
     Section("Catalog", "tools", "catalog"),
     Section("People", "people", "person", role=Role.ADMIN),
     Section("Audit", "audit", "eye", role=Role.ADMIN),

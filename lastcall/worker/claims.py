@@ -15,13 +15,13 @@ from approvals import locks
 from approvals.decisions import withdrawals
 from approvals.execution import attempts, before, lanes, sending
 from approvals.execution.calls import Call
-from approvals.models import Action, Lane, Run, RunState
+from approvals.models import Action, Lane, Run, RunState, Sample
 from approvals.states import UNSENT, Wait
 from catalog.models import Service
 from core import due, writes
 from core.due import Due
 from core.prepared import prepared
-from reconciliation import probes
+from reconciliation import critics, probes
 from sagas import advancing, answers, unwinding
 
 HANDLERS: dict[tuple[type[Due], str], Callable[[Sequence[Any]], list[Call] | None]] = {
@@ -41,10 +41,12 @@ HANDLERS: dict[tuple[type[Due], str], Callable[[Sequence[Any]], list[Call] | Non
     (Run, RunState.RUNNING): advancing.advance,
     (Run, RunState.UNWINDING): unwinding.unwind,
     (Run, RunState.STUCK): answers.resume,
+    (Sample, Sample.CRITIC): critics.ask,
 }
 
 BATCH = 100
 RUNS = -1  # the lane of runs. Lane 0 holds the actions that call no service, and any other is a service's id.
+CRITICS = -2  # the lane of samples
 HELD_ELSEWHERE = timedelta(milliseconds=20)
 AFTER_A_FAULT = timedelta(minutes=1)
 
@@ -89,7 +91,10 @@ def claim_round(room: int) -> Round:
 
 def next_due() -> dict[int, datetime]:
     """When each lane next has work that it may do."""
-    found = {lane_id: max(at, paused_until or at) for lane_id, at, paused_until in _first_by_service() if at}
+    services = _first_by_service()
+    found = {lane_id: max(at, paused_until or at) for lane_id, at, paused_until, _ in services if at}
+    if services and (at := services[0][-1]):
+        found[CRITICS] = at
     others = {0: _first_without_service(), RUNS: _first_run()}
     return found | {lane_id: first[0][0] for lane_id, first in others.items() if first}
 
@@ -101,7 +106,8 @@ def _first(rows: QuerySet[Any]) -> QuerySet[Any, Any]:
 @prepared
 def _first_by_service() -> QuerySet[Service, Any]:
     first = Subquery(_first(Action.objects.filter(lane=OuterRef("pk"))))
-    return Service.objects.annotate(at=first).values_list("pk", "at", "lane__paused_until")
+    sample = Subquery(_first(Sample.objects.all()))  # it rides along, so that it costs no statement of its own
+    return Service.objects.annotate(at=first, sample=sample).values_list("pk", "at", "lane__paused_until", "sample")
 
 
 @prepared
@@ -139,6 +145,8 @@ def _claim_lane(lane_id: int, limit: int, found: Round) -> None:
             allowed = min(limit, lanes.room(lane)) if lane else 0 if lane_id > 0 else limit
             if lane_id == RUNS:
                 rows = _due_runs(timezone.now(), limit=allowed)
+            elif lane_id == CRITICS:
+                rows = list(due.claimable(Sample.objects.all(), timezone.now(), allowed))
             elif allowed:
                 rows = locks.with_free_runs(_due_actions(lane_id, timezone.now(), limit=allowed))
             calls = _handle(rows)

@@ -1,0 +1,1 @@
+"""How well each version of a tool keeps its contract in production."""

@@ -1,0 +1,1 @@
+"""The pages about contracts in production: violations, samples and health."""
