@@ -10,7 +10,7 @@ from datetime import UTC, datetime, timedelta
 
 from tests.harness import Stack
 
-ROUNDS, BATCH = 9, 50_000
+ROUNDS, BATCH = 15, 50_000
 
 # Copies of one real action, ten seconds apart. Half are of one tool, and a fifth of the pending ones share runs.
 FILL = """
@@ -99,8 +99,12 @@ def pages(action: str, past: int) -> dict[str, str]:
 def report(stack: Stack, timed: dict[str, str]) -> None:
     headers = {"Cookie": f"lastcall_session={stack.evaluate(SIGN_IN)}"}
     print("| Page | Median, ms | Best, ms |\n|---|---|---|")
-    for name, path in timed.items():
-        took = [stack.http.get(path, headers=headers).raise_for_status().elapsed for _ in range(ROUNDS)]
+    # Interleaved, so that a busy moment on the machine falls on every page alike.
+    rounds = [
+        [stack.http.get(path, headers=headers).raise_for_status().elapsed for path in timed.values()]
+        for _ in range(ROUNDS)
+    ]
+    for name, took in zip(timed, zip(*rounds, strict=True), strict=True):
         times = [1000 * one.total_seconds() for one in took]
         print(f"| {name} | {statistics.median(times):.0f} | {min(times):.0f} |", flush=True)
 

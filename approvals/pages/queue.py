@@ -20,6 +20,7 @@ from approvals.states import State, Wait
 from core.accounts.models import User
 from core.accounts.roles import visitor
 
+PAGE_SIZE = 25
 MOST_TOGETHER = 100  # requests in one bulk decision
 NEVER = datetime(9000, 1, 1, tzinfo=UTC)  # the deadline of a compensation, for sorting
 VIEWS = {"": "All", "mine": "Mine", "unclaimed": "Unclaimed"}
@@ -95,12 +96,12 @@ class Queue:
 
     @property
     def rows(self) -> list[Row]:
-        return self.rows_and_next[: lists.PAGE_SIZE]
+        return self.rows_and_next[:PAGE_SIZE]
 
     @property
     def onward(self) -> dict[str, str] | None:
         """The place of the next page, if there is one."""
-        if len(self.rows_and_next) <= lists.PAGE_SIZE:
+        if len(self.rows_and_next) <= PAGE_SIZE:
             return None
         return {"due": self.rows[-1].due.isoformat(), "after": self.rows[-1].first.pk}
 
@@ -140,4 +141,4 @@ class Queue:
         if self.place.is_valid():
             due, after = self.place.cleaned_data["due"], self.place.cleaned_data["after"]
             cards = cards.filter(Q(due__gt=due) | Q(due=due, first__gt=after))
-        return list(cards.order_by("due", "first")[: lists.PAGE_SIZE + 1])
+        return list(cards.order_by("due", "first")[: PAGE_SIZE + 1])

@@ -7,7 +7,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from approvals.models import Action
-from approvals.pages import lists, live
+from approvals.pages import live, queue
 
 
 def listed(client, url):
@@ -32,7 +32,7 @@ def test_filters_live_in_the_address(office):
 
 
 def test_after_a_decision_the_next_opens_even_across_a_page(office, monkeypatch):
-    monkeypatch.setattr(lists, "PAGE_SIZE", 2)
+    monkeypatch.setattr(queue, "PAGE_SIZE", 2)
     first, second, third = (office.propose() for _ in range(3))
     onward = [office.decide(one, "reject", at=f"/inbox/{one.pk}/?tool=refund").url for one in (second, third, first)]
     assert onward == [f"/inbox/{third.pk}/?tool=refund", f"/inbox/{first.pk}/?tool=refund", "/inbox/?tool=refund"]

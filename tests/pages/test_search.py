@@ -12,7 +12,7 @@ from django.utils import timezone
 from approvals import search
 from approvals.decisions import verdicts
 from approvals.models import Action
-from approvals.pages import lists
+from approvals.pages import lists, queue
 from catalog import documents, publishing
 from catalog.models import spec_of
 from core.accounts import agents
@@ -87,6 +87,7 @@ def test_a_search_that_stops_early_says_so_and_goes_on_without_a_gap(office, mon
 
 def test_paging_visits_everything_once_even_as_the_list_shrinks(office, monkeypatch):
     monkeypatch.setattr(lists, "PAGE_SIZE", 2)
+    monkeypatch.setattr(queue, "PAGE_SIZE", 2)
     made = [office.propose().pk for _ in range(5)]
     Action.objects.filter(pk__in=made[1:3]).update(expires_at=timezone.now() + timedelta(days=2))
     Action.objects.filter(pk__in=made[3:]).update(expires_at=None)
