@@ -4,9 +4,11 @@ python -m benchmarks.inbox embedded|production [--actions 1000000] [--pending 10
 """
 
 import argparse
+import os
 import statistics
 import time
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 from tests.harness import Stack
 
@@ -96,17 +98,23 @@ def pages(action: str, past: int) -> dict[str, str]:
     }
 
 
+def processor_time(stack: Stack) -> float:
+    """Seconds used so far by the server, and by PostgreSQL's connections that have closed, as each page's does."""
+    stats = [Path(f"/proc/{one.pid}/stat").read_text() for one in (stack.server, stack.postgres) if one]
+    return sum(int(ticks) for stat in stats for ticks in stat.rpartition(")")[2].split()[11:15]) / os.sysconf(
+        "SC_CLK_TCK"
+    )
+
+
 def report(stack: Stack, timed: dict[str, str]) -> None:
     headers = {"Cookie": f"lastcall_session={stack.evaluate(SIGN_IN)}"}
-    print("| Page | Median, ms | Best, ms |\n|---|---|---|")
-    # Interleaved, so that a busy moment on the machine falls on every page alike.
-    rounds = [
-        [stack.http.get(path, headers=headers).raise_for_status().elapsed for path in timed.values()]
-        for _ in range(ROUNDS)
-    ]
-    for name, took in zip(timed, zip(*rounds, strict=True), strict=True):
-        times = [1000 * one.total_seconds() for one in took]
-        print(f"| {name} | {statistics.median(times):.0f} | {min(times):.0f} |", flush=True)
+    print("| Page | Median, ms | Processor, ms |\n|---|---|---|")
+    for name, path in timed.items():
+        stack.http.get(path, headers=headers)
+        before = processor_time(stack)
+        took = [stack.http.get(path, headers=headers).raise_for_status().elapsed for _ in range(ROUNDS)]
+        used = (processor_time(stack) - before) / ROUNDS
+        print(f"| {name} | {1000 * statistics.median(took).total_seconds():.0f} | {1000 * used:.0f} |", flush=True)
 
 
 def main() -> None:
