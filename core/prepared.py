@@ -16,6 +16,7 @@ from django.db.models.base import ModelState
 from django.db.models.query import ModelIterable
 
 from core import exactjson
+from core.sql import array
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -35,11 +36,13 @@ class _Placeholder(Expression):
         # One parameter for a list of any length, so that the database too prepares the statement once.
         if connection.vendor == "sqlite":
             return "(SELECT value FROM json_each(%s))", (self,)
-        return f"(SELECT unnest(%s::{'text' if self.of_text else 'bigint'}[]))", (self,)
+        # Inside a subquery its length is hidden from the planner, which would otherwise plan afresh for each.
+        kind = "text[]" if self.of_text else "bigint[]"
+        return f"(ANY (SELECT %s::{kind})::{kind})", (self,)
 
     def value(self, given: Any, connection: Any) -> Any:
         if self.is_many:
-            return exactjson.dumps(list(given)) if connection.vendor == "sqlite" else list(given)
+            return exactjson.dumps(list(given)) if connection.vendor == "sqlite" else array(given)
         return connection.ops.adapt_datetimefield_value(given) if isinstance(given, datetime) else given
 
 
@@ -77,7 +80,8 @@ def _compile(rows: QuerySet[Any, Any]) -> _Statement:
     converters = compiler.get_converters([column for column, _, _ in compiler.select])
     model = rows.model if rows._iterable_class is ModelIterable else None
     names = [alias or column.target.attname for column, _, alias in compiler.select] if model else []
-    return _Statement(sql.replace(f"LIMIT {LIMIT}", "LIMIT %s"), params, list(converters.items()), model, names)
+    sql = sql.replace(f"LIMIT {LIMIT}", "LIMIT %s").replace(" IN (ANY ", " = ANY(")
+    return _Statement(sql, params, list(converters.items()), model, names)
 
 
 def prepared(build: Callable[P, QuerySet[Any, R]]) -> Callable[P, list[R]]:

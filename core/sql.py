@@ -1,75 +1,121 @@
-"""The statements that the ORM can't express or builds too slowly. Each runs on SQLite and on PostgreSQL."""
+"""The statements that the ORM can't express or builds too slowly.
+
+SQLite runs a statement once for each row, which costs it little. PostgreSQL is handed all the rows as one JSON value.
+"""
 
 import hashlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from datetime import UTC
 from functools import cache
 from typing import Any
 
+import msgspec
 from django.db import DEFAULT_DB_ALIAS, connections
-from django.db.models import DateTimeField, DurationField, Field, Model
+from django.db.models import BinaryField, DateTimeField, DurationField, Field, Model
+from django.utils.duration import duration_microseconds
 
+from core import exactjson
 from core.fields import ExactJSON
 
-# The drivers take every other kind of value as it is.
-CONVERTED = {DateTimeField, DurationField, ExactJSON}
+# Every other kind of value goes as it is.
+FOR_SQLITE: dict[type, Callable[[Any], Any]] = {
+    DateTimeField: lambda at: str(at.astimezone(UTC).replace(tzinfo=None)),
+    DurationField: duration_microseconds,
+    ExactJSON: exactjson.dumps,
+}
+FOR_POSTGRESQL: dict[type, Callable[[Any], Any]] = {
+    BinaryField: lambda content: f"\\x{content.hex()}",
+    DurationField: lambda length: f"{duration_microseconds(length)} microseconds",
+    ExactJSON: exactjson.dumps,
+}
+# A plan is kept, and may have been made while its tables were nearly empty, when reading all of one was cheapest.
+BY_KEY = "-c enable_seqscan=off -c enable_bitmapscan=off -c enable_hashjoin=off -c enable_mergejoin=off -c jit=off"
+
+_encode = msgspec.json.Encoder(enc_hook=str.__str__).encode
 
 
 class LostRace(RuntimeError):
     """A guarded row was no longer as it had been read."""
 
 
-@cache
-def _fields(model: type[Model], names: tuple[str, ...]) -> list["Field[Any, Any]"]:
-    by_name = {name: field for field in model._meta.concrete_fields for name in (field.name, field.attname)}
-    return [by_name[name] for name in names]
+@dataclass(frozen=True, slots=True)
+class _Statement:
+    sql: str
+    keys: list[str]  # of each row's values, in JSON. Empty on SQLite.
+    attributes: list[str]
+    converters: list[tuple[int, Callable[[Any], Any]]]
+
+    def values(self, row: Model) -> list[Any]:
+        stored = row.__dict__
+        values = [stored[name] for name in self.attributes]
+        for position, convert in self.converters:
+            if values[position] is not None:
+                values[position] = convert(values[position])
+        return values
+
+    def run(self, rows: list[list[Any]]) -> int:
+        with connections[DEFAULT_DB_ALIAS].cursor() as cursor:
+            if self.keys:
+                cursor.execute(self.sql, [_encode([dict(zip(self.keys, row, strict=True)) for row in rows]).decode()])
+            else:
+                cursor.executemany(self.sql, rows)
+            return int(cursor.rowcount)
+
+
+def _statement(template: str, fields: list["Field[Any, Any]"], guards: list["Field[Any, Any]"]) -> _Statement:
+    """In `template`, `{0}` and so on are the values of the fields and then of the guards, which come from `{rows}`."""
+    connection, given = connections[DEFAULT_DB_ALIAS], [*fields, *guards]
+    if connection.vendor == "sqlite":
+        keys, table, sql = [], FOR_SQLITE, template.format(*["%s"] * len(given), rows="")
+    else:
+        keys, table = [f"v{index}" for index in range(len(given))], FOR_POSTGRESQL
+        typed = ", ".join(f"{key} {field.rel_db_type(connection)}" for key, field in zip(keys, given, strict=True))
+        sql = template.format(*keys, rows=f"FROM json_to_recordset(%s) AS given({typed})")
+    converters = [(index, table[type(field)]) for index, field in enumerate(fields) if type(field) in table]
+    return _Statement(sql, keys, [field.attname for field in fields], converters)
 
 
 @cache
-def _insert_statement(model: type[Model]) -> tuple[str, list["Field[Any, Any]"]]:
+def _insert(model: type[Model]) -> _Statement:
     fields = [field for field in model._meta.concrete_fields if field is not model._meta.auto_field]
     columns = ", ".join(f'"{field.column}"' for field in fields)
-    return f'INSERT INTO "{model._meta.db_table}" ({columns}) VALUES ({", ".join(["%s"] * len(fields))})', fields
+    values = ", ".join(f"{{{index}}}" for index in range(len(fields)))
+    return _statement(f'INSERT INTO "{model._meta.db_table}" ({columns}) SELECT {values} {{rows}}', fields, [])
 
 
 @cache
-def _update_statement(model: type[Model], names: tuple[str, ...], guards: tuple[str, ...]) -> str:
-    changes = ", ".join(f'"{field.column}" = %s' for field in _fields(model, names))
-    where = " AND ".join(f'"{field.column}" = %s' for field in [model._meta.pk, *_fields(model, guards)])
-    return f'UPDATE "{model._meta.db_table}" SET {changes} WHERE {where}'
-
-
-def _values(row: Model, fields: list["Field[Any, Any]"], connection: Any) -> list[Any]:
-    stored = row.__dict__
-    return [
-        field.get_db_prep_value(value, connection)
-        if (value := stored[field.attname]) is not None and type(field) in CONVERTED
-        else value
-        for field in fields
-    ]
+def _update(model: type[Model], names: tuple[str, ...], guards: tuple[str, ...]) -> _Statement:
+    by_name = {name: field for field in model._meta.concrete_fields for name in (field.name, field.attname)}
+    changed, guarded = [by_name[name] for name in names], [model._meta.pk, *(by_name[name] for name in guards)]
+    pairs = [f'"{field.column}" = {{{index}}}' for index, field in enumerate([*changed, *guarded])]
+    changes, where = ", ".join(pairs[: len(changed)]), " AND ".join(pairs[len(changed) :])
+    return _statement(f'UPDATE "{model._meta.db_table}" SET {changes} {{rows}} WHERE {where}', changed, guarded)
 
 
 def insert(model: type[Model], rows: Sequence[Model]) -> None:
-    statement, fields = _insert_statement(model)
-    connection = connections[DEFAULT_DB_ALIAS]
-    _execute(statement, [_values(row, fields, connection) for row in rows], connection)
+    statement = _insert(model)
+    statement.run([statement.values(row) for row in rows])
 
 
 def update(
     model: type[Model], names: tuple[str, ...], guards: tuple[str, ...], rows: Sequence[tuple[Model, tuple[Any, ...]]]
 ) -> None:
-    connection, fields = connections[DEFAULT_DB_ALIAS], _fields(model, names)
-    values = [[*_values(row, fields, connection), row.pk, *expected] for row, expected in rows]
-    if (changed := _execute(_update_statement(model, names, guards), values, connection)) != len(rows):
+    statement = _update(model, names, guards)
+    values = [[*statement.values(row), row.pk, *expected] for row, expected in rows]
+    # One statement changes a row only once, and two copies of a row are two changes.
+    groups = [values] if len({row.pk for row, _ in rows}) == len(rows) else [[one] for one in values]
+    if (changed := sum(map(statement.run, groups))) != len(rows):
         raise LostRace(f"{len(rows) - changed} of {len(rows)} {model.__name__} rows had changed.")
 
 
-def _execute(statement: str, rows: list[list[Any]], connection: Any) -> int:
-    with connection.cursor() as cursor:
-        if len(rows) == 1:  # which spares psycopg its pipeline
-            cursor.execute(statement, rows[0])
-        else:
-            cursor.executemany(statement, rows)
-        return int(cursor.rowcount)
+def plan_by_key() -> None:
+    """For a thread that only ever looks rows up through indexes. It must not have connected yet."""
+    connection = connections[DEFAULT_DB_ALIAS]
+    if connection.vendor == "postgresql":
+        options = connection.settings_dict["OPTIONS"]
+        wider = options | {"options": f"{options['options']} {BY_KEY}"}
+        connection.settings_dict = connection.settings_dict | {"OPTIONS": wider}
 
 
 def lock_names(names: Iterable[str]) -> None:
@@ -80,4 +126,10 @@ def lock_names(names: Iterable[str]) -> None:
     keys = sorted({int.from_bytes(hashlib.sha256(name.encode()).digest()[:8], signed=True) for name in names})
     if keys:
         with connection.cursor() as cursor:
-            cursor.execute("SELECT pg_advisory_xact_lock(key) FROM unnest(%s::bigint[]) AS key", [keys])
+            cursor.execute("SELECT pg_advisory_xact_lock(key) FROM unnest(%s::bigint[]) AS key", [array(keys)])
+
+
+def array(members: Iterable[str | int]) -> str:
+    """PostgreSQL's own spelling of an array, which psycopg is slow to write."""
+    quoted = (str(member).replace("\\", "\\\\").replace('"', '\\"') for member in members)
+    return '{"' + '","'.join(quoted) + '"}'

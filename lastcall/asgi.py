@@ -79,7 +79,7 @@ class Application:
     @asynccontextmanager
     async def _running(self, _: object) -> AsyncIterator[None]:
         loop = asyncio.get_running_loop()
-        backend = self.backend = Backend(Batcher(), Batcher(), Waiters())
+        backend = self.backend = Backend(Batcher(), Batcher(by_key=False), Waiters())
         drain = Drain(backend.database)
 
         def hear(wakeup: wakeups.Wakeup) -> None:

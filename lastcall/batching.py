@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from django.db import Error as DatabaseError
 from django.db import connection
 
+from core import sql
 from core.errors import Refusal
 
 T = TypeVar("T")
@@ -22,7 +23,8 @@ log = logging.getLogger(__name__)
 class Batcher:
     """Runs functions over lists on one thread of its own, which keeps one database connection."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, by_key: bool = True) -> None:
+        self._by_key = by_key
         self._loop = asyncio.get_running_loop()
         self._waiting: dict[Callable[..., Any], list[tuple[Any, asyncio.Future[Any]]]] = {}
         self._arrival = threading.Condition()
@@ -49,6 +51,8 @@ class Batcher:
         await asyncio.to_thread(self._thread.join)
 
     def _work(self) -> None:
+        if self._by_key:
+            sql.plan_by_key()
         while True:
             with self._arrival:
                 self._arrival.wait_for(lambda: self._waiting or self._is_closing)

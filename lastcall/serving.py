@@ -8,7 +8,7 @@ from django.conf import settings
 from django.core.management import CommandError
 
 from lastcall import home
-from lastcall.worker.processes import allow_many_sockets
+from lastcall.worker.processes import allow_many_sockets, collect_less_garbage
 
 EVERY_ADDRESS = ("", "0.0.0.0", "::")
 
@@ -35,6 +35,7 @@ def serve(listener: socket.socket, *, when_ready: Callable[[], None]) -> None:
         async def startup(self, sockets: list[socket.socket] | None = None) -> None:
             await super().startup(sockets)
             if self.started:
+                collect_less_garbage()
                 when_ready()
 
         async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:

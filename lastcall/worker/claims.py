@@ -8,7 +8,8 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from django.db import InterfaceError, OperationalError
-from django.db.models import OuterRef, QuerySet, Subquery
+from django.db.models import BigIntegerField, DateTimeField, OuterRef, QuerySet, Subquery
+from django.db.models.functions import Cast
 from django.utils import timezone
 
 from approvals import locks
@@ -91,33 +92,22 @@ def claim_round(room: int) -> Round:
 
 def next_due() -> dict[int, datetime]:
     """When each lane next has work that it may do."""
-    services = _first_by_service()
-    found = {lane_id: max(at, paused_until or at) for lane_id, at, paused_until, _ in services if at}
-    if services and (at := services[0][-1]):
-        found[CRITICS] = at
-    others = {0: _first_without_service(), RUNS: _first_run()}
-    return found | {lane_id: first[0][0] for lane_id, first in others.items() if first}
-
-
-def _first(rows: QuerySet[Any]) -> QuerySet[Any, Any]:
-    return rows.filter(due_at__isnull=False).order_by("due_at").values_list("due_at")[:1]
+    return {lane_id: max(at, paused_until or at) for lane_id, at, paused_until in _firsts() if at}
 
 
 @prepared
-def _first_by_service() -> QuerySet[Service, Any]:
-    first = Subquery(_first(Action.objects.filter(lane=OuterRef("pk"))))
-    sample = Subquery(_first(Sample.objects.all()))  # it rides along, so that it costs no statement of its own
-    return Service.objects.annotate(at=first, sample=sample).values_list("pk", "at", "lane__paused_until", "sample")
+def _firsts() -> QuerySet[Any, tuple[int, datetime | None, datetime | None]]:
+    def first(rows: QuerySet[Any], field: str) -> Subquery:
+        return Subquery(rows.filter(due_at__isnull=False).order_by("due_at").values(field)[:1])
 
+    def unpaused(lane_id: int, rows: QuerySet[Any]) -> QuerySet[Any, Any]:
+        one = rows.model._default_manager.filter(pk=first(rows, "pk"))
+        return one.values_list(Cast(lane_id, BigIntegerField()), "due_at", Cast(None, DateTimeField()))  # type: ignore[no-any-return]
 
-@prepared
-def _first_without_service() -> QuerySet[Action, tuple[datetime]]:
-    return _first(Action.objects.filter(lane=0))
-
-
-@prepared
-def _first_run() -> QuerySet[Run, tuple[datetime]]:
-    return _first(Run.objects.all())
+    own = first(Action.objects.filter(lane=OuterRef("pk")), "due_at")
+    services = Service.objects.annotate(at=own).values_list("pk", "at", "lane__paused_until")
+    others: dict[int, QuerySet[Any]] = {0: Action.objects.filter(lane=0), RUNS: Run.objects.all(), CRITICS: Sample.objects.all()}
+    return services.union(*(unpaused(lane_id, rows) for lane_id, rows in others.items()), all=True)
 
 
 @prepared

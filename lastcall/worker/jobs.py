@@ -11,7 +11,7 @@ from core import wakeups
 from lastcall import relay
 from lastcall.batching import Batcher
 from lastcall.worker.drain import Drain
-from lastcall.worker.processes import loop_factory
+from lastcall.worker.processes import collect_less_garbage, loop_factory
 
 LINGER = 5.0
 
@@ -51,6 +51,10 @@ class Worker(SimpleWorker):
     """Runs jobs in its own process, and finishes the calls in flight before it stops."""
 
     max_connection_wait_time = 1.0
+
+    def register_birth(self) -> None:
+        super().register_birth()  # type: ignore[no-untyped-call]
+        collect_less_garbage()
 
     def request_stop(self, signum: int, frame: FrameType | None) -> None:
         # RQ's own handler writes to Redis, which may be down, and takes a second signal as an order to abandon the job.

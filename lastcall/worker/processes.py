@@ -1,6 +1,7 @@
 """What a process that holds thousands of sockets needs."""
 
 import asyncio
+import gc
 import sys
 from collections.abc import Callable
 
@@ -13,6 +14,12 @@ def loop_factory() -> Callable[[], asyncio.AbstractEventLoop] | None:
     import uvloop
 
     return uvloop.new_event_loop
+
+
+def collect_less_garbage() -> None:
+    """Call it once the code is loaded. Each full collection would otherwise walk all of that, while requests wait."""
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 def allow_many_sockets() -> None:
