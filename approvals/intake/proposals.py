@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from approvals import access, turns, violations
@@ -89,7 +89,8 @@ def _already_proposed(requests: list[tuple[Agent, Proposal]]) -> dict[tuple[int,
 
 @prepared
 def _with_keys(agents: Collection[int], keys: Collection[str]) -> QuerySet[Action]:
-    return Action.objects.filter(agent__in=agents, idempotency_key__in=keys)
+    # The sum keeps the planner off the index of all that an agent has ever done.
+    return Action.objects.alias(owner=F("agent_id") + 0).filter(owner__in=agents, idempotency_key__in=keys)
 
 
 @prepared

@@ -978,7 +978,7 @@ class Migration(migrations.Migration):
         ),
         migrations.AddConstraint(
             model_name="action",
-            constraint=models.UniqueConstraint(fields=("agent", "idempotency_key"), name="one_action_for_a_key"),
+            constraint=models.UniqueConstraint(fields=("idempotency_key", "agent"), name="one_action_for_a_key"),
         ),
         migrations.AddConstraint(
             model_name="action",

@@ -88,7 +88,7 @@ class Action(Due):
 
     class Meta:
         constraints = [
-            models.UniqueConstraint(fields=["agent", "idempotency_key"], name="one_action_for_a_key"),
+            models.UniqueConstraint(fields=["idempotency_key", "agent"], name="one_action_for_a_key"),
             models.UniqueConstraint(
                 fields=["run", "position"], condition=Q(run__isnull=False), name="one_action_in_a_position"
             ),

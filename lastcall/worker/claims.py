@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from django.db import InterfaceError, OperationalError
-from django.db.models import BigIntegerField, DateTimeField, OuterRef, QuerySet, Subquery
+from django.db.models import BigIntegerField, DateTimeField, OuterRef, QuerySet, Subquery, Value
 from django.db.models.functions import Cast
 from django.utils import timezone
 
@@ -101,12 +101,16 @@ def _firsts() -> QuerySet[Any, tuple[int, datetime | None, datetime | None]]:
         return Subquery(rows.filter(due_at__isnull=False).order_by("due_at").values(field)[:1])
 
     def unpaused(lane_id: int, rows: QuerySet[Any]) -> QuerySet[Any, Any]:
-        one = rows.model._default_manager.filter(pk=first(rows, "pk"))
-        return one.values_list(Cast(lane_id, BigIntegerField()), "due_at", Cast(None, DateTimeField()))  # type: ignore[no-any-return]
+        one: QuerySet[Any] = rows.model._default_manager.filter(pk=first(rows, "pk"))
+        return one.values_list(Cast(Value(lane_id), BigIntegerField()), "due_at", Cast(Value(None), DateTimeField()))
 
     own = first(Action.objects.filter(lane=OuterRef("pk")), "due_at")
     services = Service.objects.annotate(at=own).values_list("pk", "at", "lane__paused_until")
-    others: dict[int, QuerySet[Any]] = {0: Action.objects.filter(lane=0), RUNS: Run.objects.all(), CRITICS: Sample.objects.all()}
+    others: dict[int, QuerySet[Any]] = {
+        0: Action.objects.filter(lane=0),
+        RUNS: Run.objects.all(),
+        CRITICS: Sample.objects.all(),
+    }
     return services.union(*(unpaused(lane_id, rows) for lane_id, rows in others.items()), all=True)
 
 

@@ -1,11 +1,15 @@
 """Gathered writes behave like ordinary ones in a transaction."""
 
+from datetime import timedelta
+
 import pytest
 
+from approvals.models import Run
 from core import wakeups, writes
 from core.accounts.models import OPERATOR, Agent
 from core.audit.models import Event
 from core.audit.trail import record
+from core.prepared import prepared
 from core.sql import LostRace
 
 pytestmark = pytest.mark.django_db
@@ -51,3 +55,22 @@ def test_a_wakeup_is_sent_only_after_the_commit(monkeypatch, django_capture_on_c
         assert heard == []
 
     assert [wakeup.changed for wakeup in heard] == [{"act_1"}]
+
+
+def test_every_kind_of_value_is_stored_as_given(db):
+    awkward = 'a"b\\c\n{d},%s \N{SNOWMAN}'
+    agent = Agent.objects.create(name="helper")
+    with writes.writing():
+        run = writes.insert(Run(agent=agent, name=awkward, idle_after=timedelta(days=3650, microseconds=1)))
+    stored = Run.objects.get()
+    assert (stored.name, stored.idle_after, stored.active_at) == (awkward, run.idle_after, run.active_at)
+    assert prepared(lambda names: Run.objects.filter(name__in=names))([awkward, "NULL"]) == [stored]
+
+
+def test_two_copies_of_a_row_are_two_changes(db):
+    first = Run.objects.create(agent=Agent.objects.create(name="helper"), name="a")
+    second = Run.objects.get()
+    with writes.writing():
+        writes.update(first, name="b")
+        writes.update(second, name="c")
+    assert Run.objects.get().name == "c"
