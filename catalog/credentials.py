@@ -8,9 +8,10 @@ from typing import Any
 
 from cryptography.fernet import InvalidToken
 
+from catalog.connectors.scrubbing import SHORTEST, secrets_among
 from catalog.models import Service
 from catalog.spec.auth import Auth, Basic, OAuth, Secret
-from catalog.spec.services import ServiceSpec
+from catalog.spec.services import Sandbox, ServiceSpec
 from core import encryption
 
 
@@ -22,7 +23,7 @@ def places(part: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, .
     """Every credential in a service's spec, with the keys that lead to it."""
     if isinstance(part, Secret):
         yield path, part
-    elif isinstance(part, ServiceSpec | Auth | Basic | OAuth | dict):
+    elif isinstance(part, ServiceSpec | Sandbox | Auth | Basic | OAuth | dict):
         for key, member in dict(part).items():
             yield from places(member, (*path, key))
 
@@ -30,12 +31,12 @@ def places(part: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, .
 def sealed(spec: ServiceSpec, earlier: Service | None) -> tuple[dict[str, Any], dict[str, str]]:
     """The service as it can be stored and exported, and its literal credentials, encrypted."""
     source, secrets = spec.written(), {}
-    # Otherwise whoever may edit an address could have the stored credentials sent to their own.
-    kept = earlier.secrets if earlier and earlier.spec.recipients == spec.recipients else {}
     for path, secret in places(spec):
         if secret.env:
             continue
         place = ".".join(path)
+        # Otherwise whoever may edit an address could have the stored credentials sent to their own.
+        kept = earlier.secrets if earlier and _recipients(earlier.spec, path) == _recipients(spec, path) else {}
         if secret.value is not None:
             unchanged = place in kept and _opened(kept[place]) == secret.value
             secrets[place] = kept[place] if unchanged else encryption.encrypt(secret.value)
@@ -44,18 +45,42 @@ def sealed(spec: ServiceSpec, earlier: Service | None) -> tuple[dict[str, Any], 
         else:
             raise Unavailable(f"No value is stored for {place} at this address. Give the value again.")
         reduce(operator.getitem, path[:-1], source)[path[-1]] = {"stored": True}
+    if spec.sandbox:
+        _ensure_own(spec, secrets)
     return source, secrets
+
+
+def _recipients(spec: ServiceSpec, path: tuple[str, ...]) -> tuple[str, str] | None:
+    sent_by = spec.as_sandbox() if path[0] == "sandbox" else spec
+    return sent_by.recipients if sent_by else None
+
+
+def _ensure_own(spec: ServiceSpec, secrets: dict[str, str]) -> None:
+    """A live credential at the sandbox would be a leak, and at some destinations makes the call a live one."""
+    marks = {path: _marks(path, secret, secrets) for path, secret in places(spec)}
+    live = {mark for path, found in marks.items() if path[0] != "sandbox" for mark in found}
+    for path, found in marks.items():
+        if path[0] == "sandbox" and found & live:
+            raise Unavailable(f"{'.'.join(path)} is a live credential. Give the sandbox its own.")
+
+
+def _marks(path: tuple[str, ...], secret: Secret, secrets: dict[str, str]) -> set[str]:
+    if secret.env:
+        return {secret.env}
+    value = _opened(secrets[".".join(path)]) or ""
+    is_secret = path[-1] in ("bearer", "password", "client_secret")
+    return {part for part in ([value] if is_secret else secrets_among({path[-1]: value})) if len(part) >= SHORTEST}
 
 
 def newly_exposed(spec: ServiceSpec, earlier: Service | None) -> list[str]:
     """The operator's variables that this service would send to someone who isn't sent them yet."""
-    known = _variables(earlier.spec) if earlier and earlier.spec.recipients == spec.recipients else set()
-    return sorted({name for _, name in _variables(spec) - known})
+    known = _variables(earlier.spec) if earlier else set()
+    return sorted({name for *_, name in _variables(spec) - known})
 
 
-def _variables(spec: ServiceSpec) -> set[tuple[tuple[str, ...], str]]:
+def _variables(spec: ServiceSpec) -> set[tuple[object, tuple[str, ...], str]]:
     # With their places, since a secret that is moved to a field that the destination stores can be read back.
-    return {(path, secret.env) for path, secret in places(spec) if secret.env}
+    return {(_recipients(spec, path), path, secret.env) for path, secret in places(spec) if secret.env}
 
 
 def reveal(service: Service, part: str) -> dict[str, str]:

@@ -8,6 +8,7 @@ from typing import Any
 from catalog import documents
 from catalog.plans import Plan
 from catalog.spec.tools import ToolSpec
+from core.wording import counted
 
 
 def lines(old: dict[str, Any] | None, new: dict[str, Any], *, context: int = 2) -> list[str]:
@@ -36,3 +37,5 @@ def of_plan(plan: Plan, *, detailed: bool) -> Iterator[str]:
         yield from (f"  warning: {caution.field}: {caution.message}" for caution in revised.cautions)
         if detailed:
             yield from lines(old.complete if old else None, revised.complete)
+    for name, suite in plan.suites.items():
+        yield f"tests {name}: {counted(len(suite.get('cases', ())), 'case')}"

@@ -92,11 +92,11 @@ def _of_repeats(old: ToolSpec, new: ToolSpec) -> Iterator[str]:
 def _of_contract(old: ToolSpec, new: ToolSpec) -> Iterator[str]:
     if changed := [key for key in WHAT_IS_CALLED if getattr(old, key) != getattr(new, key)]:
         yield f"The call itself has changed ({', '.join(changed)}), and its answers were given for the old one."
-    for key in ("preconditions", "postconditions"):
+    for key in ("preconditions", "postconditions", "invariants"):
         kept = {clause.rule for clause in getattr(new, key)}
         for clause in getattr(old, key):
             if clause.rule not in kept:
-                yield f"A {key[:-1]} is gone or changed: {clause.rule.source}"
+                yield f"{'An' if key == 'invariants' else 'A'} {key[:-1]} is gone or changed: {clause.rule.source}"
     if _admits_more(new.input_schema, old.input_schema):
         yield "The input schema may admit arguments that it refused."
     if _admits_more(new.output_schema, old.output_schema):

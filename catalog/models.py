@@ -8,6 +8,7 @@ from catalog.spec.services import ServiceSpec
 from catalog.spec.tools import ToolSpec
 from core import exactjson
 from core.accounts.models import User
+from core.due import Due
 from core.fields import Code, ExactJSON, new_id
 
 
@@ -29,6 +30,18 @@ class Service(models.Model):
     @cached_property
     def spec(self) -> ServiceSpec:
         return _service_spec(exactjson.encode(self.source))
+
+    @cached_property
+    def sandbox(self) -> "Service | None":
+        """Never stored. It holds the sandbox's address and credentials, and nothing of the live ones."""
+        if not (spec := self.spec.as_sandbox()):
+            return None
+        own = {
+            place.removeprefix("sandbox."): token
+            for place, token in self.secrets.items()
+            if place.startswith("sandbox.")
+        }
+        return Service(name=self.name, kind=self.kind, destination=spec.destination, source=spec.written(), secrets=own)
 
 
 class Tool(models.Model):
@@ -113,6 +126,59 @@ class ServiceDraft(Unpublished):
     name = models.CharField(max_length=128, primary_key=True)
     sealed = models.TextField()  # the service as written, encrypted because it may hold credentials
     based_on = Code()  # the service's revision, or "" for a new one
+
+
+class Suite(models.Model):
+    """A tool's cases, and how well it must do on them."""
+
+    tool = models.OneToOneField(Tool, models.CASCADE, primary_key=True, related_name="suite")
+    source = ExactJSON()
+
+
+class Trial(Due):
+    """One test run. While it is running, its due time is its worker's lease."""
+
+    class State(models.TextChoices):
+        QUEUED = "queued"
+        RUNNING = "running"
+        PASSED = "passed"
+        FAILED = "failed"
+        STOPPED = "stopped", "Not finished"
+
+    class Rehearsal(models.TextChoices):
+        PASSED = "passed", "Passed its rehearsal"
+        PARTIAL = "partial", "Partly rehearsed"
+        FAILED = "failed", "Failed its rehearsal"
+
+    id = Code(primary_key=True, default=partial(new_id, "tri"))
+    tool = models.TextField()  # by name, since a file's tool can be tested before the catalog has it
+    subject = ExactJSON()
+    digest = Code(db_index=True)
+    setup_digest = Code()
+    state = models.CharField(max_length=10, choices=State, default=State.QUEUED)
+    done = models.PositiveIntegerField(default=0)
+    total = models.PositiveIntegerField(default=0)
+    why = models.TextField(blank=True)
+    checks = ExactJSON(default=list)  # [{part, name, result, why}]
+    rehearsal = models.CharField(max_length=10, choices=Rehearsal, blank=True)
+    started_by = models.TextField()
+    created_at = models.DateTimeField(default=timezone.now)
+    ended_at = models.DateTimeField(null=True)
+
+    class Meta:
+        constraints = [
+            models.CheckConstraint(
+                condition=models.Q(ended_at__isnull=False) | models.Q(due_at__isnull=False), name="trial_ends_or_is_due"
+            )
+        ]
+        indexes = [
+            models.Index(fields=["tool", "id"], name="trial_by_tool"),
+            models.Index(fields=["due_at"], condition=models.Q(due_at__isnull=False), name="trial_due"),
+        ]
+
+    @property
+    def has_verdict(self) -> bool:
+        return self.state in (self.State.PASSED, self.State.FAILED)
 
 
 class Policy(models.Model):

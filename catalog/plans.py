@@ -60,6 +60,8 @@ class Plan:
     based_on: str
     services: list[ServiceChange] = field(default_factory=list)
     tools: list[ToolChange] = field(default_factory=list)
+    suites: dict[str, dict[str, Any]] = field(default_factory=dict)  # the tests that change, by tool
+    mentioned: set[str] = field(default_factory=set)  # the tools in its document, changed or not
 
     @property
     def loosening(self) -> list[tuple[str, ServiceChange | ToolChange]]:

@@ -5,10 +5,12 @@ from typing import Any, TypeVar
 from pydantic import ValidationError
 
 from catalog import credentials, loosening, soundness, staffing
+from catalog.contracts import gate, suites
 from catalog.models import Service, Tool, Version
 from catalog.plans import MAX_SHOWN, Plan, ServiceChange, ToolChange, Unsound, listed
 from catalog.references import Caution
 from catalog.schemas import Problem
+from catalog.spec.cases import SuiteSpec
 from catalog.spec.services import ServiceSpec
 from catalog.spec.tools import ToolSpec
 from catalog.spec.values import Spec, problems_in
@@ -21,12 +23,13 @@ from core.wording import suggestion
 
 MAX_TOOLS = 5000
 
-S = TypeVar("S", ServiceSpec, ToolSpec)
+S = TypeVar("S", ServiceSpec, ToolSpec, SuiteSpec)
 
 
 class CatalogFile(Spec):
     services: tuple[Any, ...] = ()
     tools: tuple[Any, ...] = ()
+    tests: tuple[Any, ...] = ()
 
 
 def plan(document: Any) -> Plan:
@@ -35,10 +38,11 @@ def plan(document: Any) -> Plan:
     given = _read_file(document)
     service_specs = _read_all(ServiceSpec, "service", given.services, problems)
     tool_specs = _read_all(ToolSpec, "tool", given.tools, problems)
+    suite_specs = _read_all(SuiteSpec, "tests", given.tests, problems)
     if problems:
         raise Unsound(problems)
 
-    result = Plan(based_on=_revision())
+    result = Plan(based_on=_revision(), mentioned={*tool_specs, *suite_specs})
     services = {service.name: service for service in Service.objects.all()}
     for spec in service_specs.values():
         try:
@@ -61,6 +65,7 @@ def plan(document: Any) -> Plan:
             problems.append((f"tool {name}", Problem("service", message)))
         elif revised := _tool_change(written, services[written.service], tools.get(name) or Tool(name=name)):
             result.tools.append(revised)
+    problems += suites.add_to(result, suite_specs, services)
     if problems := problems or _check(result, {name: service.spec for name, service in services.items()}):
         raise Unsound(problems)
     return result
@@ -77,6 +82,7 @@ def publish(changes: Plan, *, by: Actor, note: str = "") -> None:
                 "This loosens safety, and an admin requires two maintainers for that. Nothing was published. "
                 f"Make the change in the catalog's pages, where a colleague can agree to it.\n{listed(alone)}"
             )
+        gate.ensure_passed(changes)
         for change in changes.services:
             change.service.save()
             kind = "service.changed" if change.old else "service.added"
@@ -90,6 +96,7 @@ def publish(changes: Plan, *, by: Actor, note: str = "") -> None:
             writes.update(revised.tool, current=version, is_retired=False)
             facts = {"version": version.pk, "number": version.number} | _oversight(revised)
             record("tool.published", revised.tool.ref, actor=by, **facts)
+        suites.store(changes.suites, by=by)
 
 
 def _version(revised: ToolChange, service_id: int, by: Actor, note: str) -> Version:
@@ -118,6 +125,7 @@ def export() -> dict[str, Any]:
     return {
         "services": list(Service.objects.order_by("name").values_list("source", flat=True)),
         "tools": list(Version.objects.live().order_by("tool__name").values_list("source", flat=True)),
+        **suites.exported(),
     }
 
 
@@ -145,14 +153,14 @@ def _read_file(document: Any) -> CatalogFile:
 def _read_all(model: type[S], noun: str, entries: tuple[Any, ...], problems: list[tuple[str, Problem]]) -> dict[str, S]:
     specs: dict[str, S] = {}
     for number, entry in enumerate(entries, 1):
-        subject = f"{noun} {entry.get('name', number) if isinstance(entry, dict) else number}"
+        subject = f"{noun} {entry.get('name', entry.get('tool', number)) if isinstance(entry, dict) else number}"
         try:
             spec = model.read(entry)
         except ValidationError as error:
             problems.extend((subject, problem) for problem in problems_in(error))
             continue
         if specs.setdefault(spec.name, spec) is not spec:
-            problems.append((subject, Problem("name", f"Another {noun} in the file has this name.")))
+            problems.append((subject, Problem("name", f"Another {noun.removesuffix('s')} in the file has this name.")))
     return specs
 
 

@@ -1,10 +1,11 @@
-"""Changing a service from its page. A change that loosens safety is held until it has been reviewed."""
+"""Changing a service from its page. A change that loosens safety, or needs a test run, is held for review."""
 
 import secrets
 from dataclasses import dataclass
 from typing import Any
 
 from catalog import drafts, publishing, reviews
+from catalog.contracts import gate
 from catalog.models import Service, ServiceDraft
 from catalog.plans import Plan
 from core import encryption, exactjson, writes
@@ -41,7 +42,7 @@ def save(source: dict[str, Any], *, seen_revision: str, by: Actor) -> bool:
         ensure_unchanged(earlier, seen_revision)
         if waiting := ServiceDraft.objects.filter(name=name).first():
             raise Conflict(f"{waiting.saved_by} has a change to {name} waiting. Publish or discard that first.")
-        if not (earlier and plan.loosening):
+        if not (earlier and (plan.loosening or gate.held_back(plan))):
             publishing.publish(plan, by=by)
             return True
         sealed, revision = encryption.encrypt(exactjson.dumps(source)), secrets.token_hex(8)

@@ -16,6 +16,7 @@ urlpatterns = [
     path("contracts/", include("reconciliation.contracts.urls")),
     path("desk/", include("reconciliation.pages.urls")),
     path("", include("sagas.pages.urls")),
+    path("catalog/", include("reconciliation.trials.urls")),
     path("catalog/import/", include("catalog.importers.urls")),
     path("catalog/", include("catalog.pages.urls")),
 ]

@@ -59,7 +59,7 @@ def weigh(
         return Finding(seen, f"{found}, but the service's address has changed since.", needs_a_person=True)
     if is_for_a_person:
         return Finding(seen, f"{found}, but the catalog wants a person to settle this one.", needs_a_person=True)
-    if has_twin and not _uses_key(tool, rule):
+    if has_twin and not uses_key(tool, rule):
         return Finding(seen, f"{found}, but it can't tell this action from its twin.", needs_a_person=True)
     if applied:
         return Finding(APPLIED, f"{found}.", is_proof=True, result=_result(tool, scope))
@@ -96,7 +96,7 @@ def _rest_of_the_pages(tool: ToolSpec, reading: Reading, scope: Scope) -> Findin
     return Finding(NOTHING, f"{seen}, and there are more.", next_page=page)
 
 
-def _uses_key(tool: ToolSpec, rule: Expression | None) -> bool:
+def uses_key(tool: ToolSpec, rule: Expression | None) -> bool:
     used = (rule, tool.reconcile.probe.arguments if tool.reconcile.probe else None)
     return any(expression and expression.mentions("action.key", "action.id") for expression in used)
 

@@ -94,6 +94,8 @@ def test_each_scene_lands_once_in_the_ledger(demo):
     demo.visitor.approve(demo.waiting("send_email"))
     demo.says("Compensation erases nothing")
 
+    demo.says(r"at most \$100.* charge_card passed.* That draft failed.* ignores the key.* in one click")
+
     demo.visitor.approve(demo.waiting("change_address"))
     demo.says("new address went through")
     demo.visitor.reject(demo.waiting("refund_order", order_id="A-1041"))

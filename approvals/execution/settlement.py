@@ -6,12 +6,13 @@ from typing import Any
 from django.utils import timezone
 
 from approvals import tasks, turns, violations
+from approvals.execution import postconditions
 from approvals.execution.outcomes import Outcome, backoff, may_repeat
 from approvals.health import drops, results, sampling
 from approvals.models import Action, Task
 from approvals.moves import change_effect, error, keep_waiting, move
 from approvals.states import UNSENT, Branch, Effect, State, Wait, Waiver
-from approvals.violations import Breach, Kind
+from approvals.violations import Breach
 from catalog.expressions import ExpressionError
 from core import writes
 from core.accounts.models import Actor, User
@@ -139,21 +140,9 @@ def _mark_original(compensation: Action, actor: Actor, *, correction: bool) -> N
 
 
 def _broken_clauses(action: Action, outcome: Outcome, actor: Actor) -> list[Breach]:
-    tool = action.spec
     if outcome.is_result_lost and isinstance(actor, User):  # they have just looked; don't ask them again
         return []
-    broken = []
-    if tool.output_schema and not outcome.is_result_lost:
-        # Only the names: the values are what is being withheld from the agent.
-        fields = dict.fromkeys(problem.field for problem in tool.output_schema.problems(outcome.result, "result"))
-        if named := ", ".join(fields):
-            broken.append(Breach(Kind.OUTPUT_SCHEMA, named, f"The output schema isn't met by {named}."))
-    scope = action.scope(result=outcome.result) if tool.postconditions else None
-    for clause in tool.postconditions:
-        if not (scope and clause.rule.test(scope)):
-            message = sentence(f"This doesn't hold: {clause.message or clause.rule.source}")
-            broken.append(Breach(Kind.POSTCONDITION, clause.rule.source, message))
-    return broken
+    return postconditions.breaches(action, outcome.result, is_lost=outcome.is_result_lost)
 
 
 def _rule_out(action: Action, outcome: Outcome, actor: Actor) -> None:

@@ -214,6 +214,16 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Understudy",
+            fields=[],
+            options={
+                "proxy": True,
+                "indexes": [],
+                "constraints": [],
+            },
+            bases=("approvals.action",),
+        ),
+        migrations.CreateModel(
             name="Channel",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -757,6 +767,7 @@ class Migration(migrations.Migration):
                             ("invariant", "Invariant"),
                             ("output_schema", "Output schema"),
                             ("postcondition", "Postcondition"),
+                            ("tool_invariant", "Tool's invariant"),
                             ("sampled", "Sampled clause"),
                         ],
                         max_length=16,

@@ -10,6 +10,7 @@ from approvals.models.reservations import Reservation
 from approvals.models.runs import Run, RunState
 from approvals.models.standing import Standing
 from approvals.models.tasks import Task
+from approvals.models.understudies import Understudy
 from approvals.models.violations import Violation
 
 __all__ = [
@@ -33,6 +34,7 @@ __all__ = [
     "SlackMember",
     "Standing",
     "Task",
+    "Understudy",
     "Verdict",
     "Violation",
 ]

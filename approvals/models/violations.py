@@ -18,9 +18,10 @@ class Violation(models.Model):
         INVARIANT = "invariant"
         OUTPUT_SCHEMA = "output_schema", "Output schema"
         POSTCONDITION = "postcondition"
+        TOOL_INVARIANT = "tool_invariant", "Tool's invariant"
         SAMPLED = "sampled", "Sampled clause"
 
-    OF_A_RESULT = (Kind.OUTPUT_SCHEMA, Kind.POSTCONDITION, Kind.SAMPLED)
+    OF_A_RESULT = (Kind.OUTPUT_SCHEMA, Kind.POSTCONDITION, Kind.TOOL_INVARIANT, Kind.SAMPLED)
 
     id = Code(primary_key=True, default=partial(new_id, "vio"))
     kind = models.CharField(max_length=16, choices=Kind)

@@ -12,6 +12,7 @@ from approvals import pauses
 from catalog import boundary as reading
 from catalog import listings
 from catalog.boundary import Stance
+from catalog.contracts import trials
 from catalog.listings import Listing
 from catalog.models import Service, Tool
 from catalog.spec.tools import Undo
@@ -57,11 +58,13 @@ def boundary(request: HttpRequest) -> HttpResponse:
     chosen = doubtful if show == "person" else [row for row in rows if show not in ORDER or row[1].undo == show]
     page = Paginator(chosen, PAGE_SIZE).get_page(request.GET.get("page"))
     services, paused = dict(Service.objects.values_list("pk", "name")), set(pauses.in_force())
+    rehearsed = trials.rehearsals([listing.name for listing, _ in page])
 
     def described(listing: Listing, stance: Stance) -> dict[str, object]:
         service = services[listing.service_id]
         is_paused = bool({("tool", listing.name), ("service", service)} & paused)
-        return {"name": listing.name, "service": service, "stance": stance, "is_paused": is_paused}
+        about = {"stance": stance, "is_paused": is_paused, "trial": rehearsed.get(listing.name)}
+        return {"name": listing.name, "service": service, **about}
 
     zones = [{"zone": zone, "count": counts[zone.undo]} for zone in reversed(ZONES)]
     context = {

@@ -82,6 +82,12 @@ LIMITS = Section(
 )
 
 
+def _for_the_sandbox(slot: Slot) -> Slot:
+    path = "sandbox_sign_in" if slot.path == "sign_in" else f"sandbox.{slot.path}"
+    when = {"sandbox_sign_in" if key == "sign_in" else key: allowed for key, allowed in slot.when.items()}
+    return replace(slot, path=path, label=f"{slot.label} (sandbox)", when=when)
+
+
 def sheet(*, is_new: bool) -> Sheet:
     commands = tuple(Choice(name, name) for name in settings.LASTCALL_MCP_COMMANDS)
     moving = "" if is_new else "Stored credentials never follow a change of address: type them again, or remove them."
@@ -99,13 +105,25 @@ def sheet(*, is_new: bool) -> Sheet:
         ),
         Slot("command", "Command", "select", "Listed in LASTCALL_MCP_COMMANDS.", choices=commands, when=COMMAND),
     )
-    return Sheet([Section("", about), CREDENTIALS, DEFAULTS, LIMITS])
+    where = (
+        Slot("url", "Address", example="https://sandbox.example.com/v1", when=OVER_HTTP),
+        Slot("command", "Command", "select", choices=(Choice("", "None"), *commands), when=COMMAND),
+    )
+    sandbox = Section(
+        "Sandbox",
+        tuple(map(_for_the_sandbox, (*where, *CREDENTIALS.slots))),
+        "Test runs and rehearsals go here, with these credentials and none of the live ones.",
+        when=CALLED,
+        is_folded=True,
+    )
+    return Sheet([Section("", about), CREDENTIALS, sandbox, DEFAULTS, LIMITS])
 
 
 def asked(source: Mapping[str, Any]) -> dict[str, Any]:
-    """A service with the answers to the form's own two questions, which the catalog leaves implied."""
+    """A service with the answers to the form's own questions, which the catalog leaves implied."""
     how = "command" if source.get("command") else source.get("kind", "http")
-    return {**source, "how": how, "sign_in": next(iter(source.get("auth", {})), None)}
+    signing_in = {"sign_in": source, "sandbox_sign_in": source.get("sandbox", {})}
+    return {**source, "how": how} | {key: next(iter(part.get("auth", {})), None) for key, part in signing_in.items()}
 
 
 def answered(document: dict[str, Any], earlier: Mapping[str, Any]) -> dict[str, Any]:
@@ -116,4 +134,6 @@ def answered(document: dict[str, Any], earlier: Mapping[str, Any]) -> dict[str, 
     if way:
         # So that a way of signing in that is chosen and not filled in is refused, not dropped.
         source.setdefault("auth", {way: {}})
+    if way := source.pop("sandbox_sign_in", None):
+        source.setdefault("sandbox", {}).setdefault("auth", {way: {}})
     return source

@@ -177,6 +177,7 @@ CONTRACT = Section(
     (
         Slot("preconditions", "Before it is sent", "list", example="precondition", columns=CLAUSE),
         Slot("postconditions", "Of its result", "list", example="postcondition", columns=CLAUSE),
+        Slot("invariants", "Of every single result, even in a test run", "list", example="rule", columns=CLAUSE),
         Slot("identity", "Two requests are the same if this is", "cel", "Left empty: all the arguments.", when=WRITES),
         Slot("repeat_window", "A repeat is noticed for", when=WRITES),
     ),

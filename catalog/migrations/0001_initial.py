@@ -44,6 +44,22 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Suite",
+            fields=[
+                (
+                    "tool",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
+                        related_name="suite",
+                        serialize=False,
+                        to="catalog.tool",
+                    ),
+                ),
+                ("source", core.fields.ExactJSON()),
+            ],
+        ),
+        migrations.CreateModel(
             name="ServiceDraft",
             fields=[
                 ("revision", core.fields.Code()),
@@ -67,6 +83,67 @@ class Migration(migrations.Migration):
             ],
             options={
                 "abstract": False,
+            },
+        ),
+        migrations.CreateModel(
+            name="Trial",
+            fields=[
+                ("due_at", models.DateTimeField(null=True)),
+                (
+                    "id",
+                    core.fields.Code(
+                        default=functools.partial(core.fields.new_id, *("tri",)), primary_key=True, serialize=False
+                    ),
+                ),
+                ("tool", models.TextField()),
+                ("subject", core.fields.ExactJSON()),
+                ("digest", core.fields.Code(db_index=True)),
+                ("setup_digest", core.fields.Code()),
+                (
+                    "state",
+                    models.CharField(
+                        choices=[
+                            ("queued", "Queued"),
+                            ("running", "Running"),
+                            ("passed", "Passed"),
+                            ("failed", "Failed"),
+                            ("stopped", "Not finished"),
+                        ],
+                        default="queued",
+                        max_length=10,
+                    ),
+                ),
+                ("done", models.PositiveIntegerField(default=0)),
+                ("total", models.PositiveIntegerField(default=0)),
+                ("why", models.TextField(blank=True)),
+                ("checks", core.fields.ExactJSON(default=list)),
+                (
+                    "rehearsal",
+                    models.CharField(
+                        blank=True,
+                        choices=[
+                            ("passed", "Passed its rehearsal"),
+                            ("partial", "Partly rehearsed"),
+                            ("failed", "Failed its rehearsal"),
+                        ],
+                        max_length=10,
+                    ),
+                ),
+                ("started_by", models.TextField()),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("ended_at", models.DateTimeField(null=True)),
+            ],
+            options={
+                "indexes": [
+                    models.Index(fields=["tool", "id"], name="trial_by_tool"),
+                    models.Index(condition=models.Q(("due_at__isnull", False)), fields=["due_at"], name="trial_due"),
+                ],
+                "constraints": [
+                    models.CheckConstraint(
+                        condition=models.Q(("ended_at__isnull", False), ("due_at__isnull", False), _connector="OR"),
+                        name="trial_ends_or_is_due",
+                    )
+                ],
             },
         ),
         migrations.CreateModel(

@@ -11,6 +11,7 @@ from django.utils.http import urlencode
 from django.views.decorators.http import require_POST
 
 from catalog import diffs, reviews, servicing, staffing
+from catalog.contracts import gate, trials
 from catalog.drafts import service_named
 from catalog.models import ServiceDraft, Unpublished
 from catalog.pages.lists import Filters
@@ -33,6 +34,8 @@ def drafts(request: HttpRequest) -> HttpResponse:
     review = reviews.review(names)
     if request.method == "POST":
         try:
+            if request.POST.get("do") == "test":
+                return _test(request, review.plan, user)
             if not reviews.publish(review, by=user, **_signed(request)):
                 messages.success(request, ASKED)
                 return redirect(request.get_full_path())
@@ -66,11 +69,18 @@ def service_change(request: HttpRequest, name: str) -> HttpResponse:
         context |= _shown(held.plan, [draft], user) | {"digest": held.digest, "count": 1}
         if request.method != "POST":
             return _page(request, context, None)
+        if request.POST.get("do") == "test":
+            return _test(request, held.plan, user)
         is_published = servicing.publish(service, held, by=user, **_signed(request))
     except (Conflict, Invalid) as refusal:
         return _page(request, context, refusal)
     messages.success(request, f"Changed {name}." if is_published else ASKED)
     return redirect("service" if is_published else "service-change", name)
+
+
+def _test(request: HttpRequest, plan: Plan, user: User) -> HttpResponse:
+    started = trials.queue([standing.subject for standing in gate.held_back(plan)], by=user)
+    return redirect("trial", started[0].pk) if len(started) == 1 else redirect(request.get_full_path())
 
 
 def _signed(request: HttpRequest) -> dict[str, str]:
@@ -93,6 +103,7 @@ def _shown(plan: Plan, rows: list[Unpublished], user: User) -> dict[str, Any]:
     askers = {change.asked_by for _, change in plan.loosening}
     revised = [change.tool.name for change in plan.tools if change.old]
     return {
+        "untested": gate.held_back(plan),
         "loosened": dict(loosened),
         "by_undo": sorted(by_undo.items()),
         "compared": compared,

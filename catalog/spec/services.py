@@ -4,12 +4,13 @@ from datetime import timedelta
 from enum import StrEnum
 from typing import Annotated, Any, Self
 
-from pydantic import Field, ValidationInfo, field_validator, model_validator
+from pydantic import Field, ValidationError, ValidationInfo, field_validator, model_validator
 
+from catalog.spec import places
 from catalog.spec.auth import Address, Auth, Credential, Variable
 from catalog.spec.shapes import FRAMING, PLACEHOLDER, FieldName, folded
 from catalog.spec.tools import Encoding, Key, Outcomes, Retry, ToolSpec
-from catalog.spec.values import Count, Duration, HeaderName, Lower, Name, Spec
+from catalog.spec.values import Count, Duration, HeaderName, Lower, Name, Spec, problems_in
 
 OVER_HTTP = {"url", "auth", "headers", "query"}
 OVER_STDIO = {"command", "env"}
@@ -43,6 +44,17 @@ class Limits(Spec):
     max_pause: Duration = timedelta(minutes=1)
 
 
+class Sandbox(Spec):
+    """Where test runs go. It inherits no credential."""
+
+    url: Address = ""
+    command: Name | None = None
+    auth: Auth | None = None
+    headers: dict[HeaderName, Credential] = Field(default_factory=dict)
+    query: dict[FieldName, Credential] = Field(default_factory=dict)
+    env: dict[Variable, Credential] = Field(default_factory=dict)
+
+
 class ServiceSpec(Spec):
     name: Name
     kind: Annotated[Kind, Lower] = Kind.HTTP
@@ -55,6 +67,7 @@ class ServiceSpec(Spec):
     env: dict[Variable, Credential] = Field(default_factory=dict)
     defaults: Defaults = Defaults()
     limits: Limits = Limits()
+    sandbox: Sandbox | None = None
 
     @field_validator("url")
     @classmethod
@@ -68,7 +81,7 @@ class ServiceSpec(Spec):
         if self.path and self.kind != Kind.HTTP:
             raise ValueError("Only a service of kind http has a `path`.")
         if not self.kind.is_called:
-            if unused := said & {*OVER_HTTP, *OVER_STDIO, "limits"}:
+            if unused := said & {*OVER_HTTP, *OVER_STDIO, "limits", "sandbox"}:
                 raise ValueError(f"Lastcall never calls a service of kind {self.kind}, so it has no `{min(unused)}`.")
         elif self.kind == Kind.MCP and self.command:
             if unused := said & OVER_HTTP:
@@ -90,6 +103,28 @@ class ServiceSpec(Spec):
         if framing := [name for name in self.headers if FRAMING.fullmatch(folded(name))]:
             raise ValueError(f"Lastcall sets the header {framing[0]} itself.")
         return self
+
+    @model_validator(mode="after")
+    def _sandbox_is_elsewhere(self) -> Self:
+        try:
+            sandbox = self.as_sandbox()
+        except ValidationError as error:
+            raise ValueError(f"In `sandbox`: {problems_in(error)[0].message}") from None
+        if sandbox and sandbox.reaches(self):
+            raise ValueError("The sandbox is the live address, or leads to it, so test runs would make real changes.")
+        return self
+
+    def as_sandbox(self) -> "ServiceSpec | None":
+        """The sandbox as a service of its own."""
+        if not self.sandbox:
+            return None
+        shared = {"name": self.name, "kind": self.kind.value, "limits": self.limits.written()}
+        return ServiceSpec.read(shared | self.sandbox.written())
+
+    def reaches(self, other: "ServiceSpec") -> bool:
+        if self.url and other.url:
+            return places.reaches(self.url, other.url)
+        return self.command is not None and self.command == other.command
 
     @property
     def destination(self) -> str:

@@ -200,6 +200,7 @@ class ToolSpec(Spec):
     postconditions: tuple[Postcondition, ...] = ()
     sampled: Annotated[tuple[Sampled, ...], Field(max_length=20)] = ()
     health: Health = Health()
+    invariants: tuple[Postcondition, ...] = ()
 
     @property
     def writes(self) -> bool:

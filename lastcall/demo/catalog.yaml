@@ -1,4 +1,4 @@
-# The demo's catalog. The demo replaces SHOP_URL with the address that the sample shop is given.
+# The demo's catalog. The demo replaces SHOP_URL and SANDBOX_URL with the addresses of the shop and of a copy.
 
 services:
   - name: shop
@@ -6,6 +6,10 @@ services:
     headers:
       Authorization: {env: LASTCALL_SECRET_SHOP}
     defaults: {timeout: 10s}
+    sandbox:
+      url: SANDBOX_URL
+      headers:
+        Authorization: {env: LASTCALL_SECRET_SHOP_SANDBOX}
 
 tools:
   # Reads run unattended.
@@ -260,3 +264,17 @@ tools:
     point_of_no_return:
       description: The carrier doesn't bring parcels back.
     reconcile: *by_reference
+
+# These are tried on the sandbox. A tool that has cases must pass them before each new version.
+
+tests:
+  - tool: charge_card
+    calls: 20
+    cases:
+      - {name: A kettle, arguments: {order_id: A-1046, cents: 6500}}
+      - {name: Nothing to pay, contract: outside, arguments: {order_id: A-1046, cents: 0}}
+
+  - tool: send_gift_card
+    calls: 20
+    cases:
+      - {name: A small apology, arguments: {order_id: A-1042, cents: 500, note: Sorry.}}

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import dataclass
 
-from lastcall.demo import narration
+from lastcall.demo import backstage, narration
 from lastcall.demo.agent import Agent, Json
 from lastcall.demo.shop import Shop, dollars
 
@@ -94,6 +94,26 @@ def _news_of(run: Json, agent: Agent) -> Iterator[tuple[str, Callable[[str], Non
         yield task["id"], narration.your_turn, f"The saga is stuck. Say what should happen: {run['url']}"
 
 
+async def contracts(stage: Stage) -> None:
+    """A contract refuses a call, and a rehearsal catches a false answer"""
+    agent = stage.agent
+    agent.say("Tomás is still unhappy. I'll try a $250.00 gift card.")
+    refused = await agent.propose("send_gift_card", {"order_id": "A-1042", "cents": 25000, "note": "Sorry again."})
+    narration.line("Lastcall", refused["message"])
+    violation = await backstage.violation_url(refused["id"])
+
+    narration.line("Colleague", "The catalog says that a charge can be repeated, found and refunded. I'll test that.")
+    trial = await backstage.trial_of("charge_card")
+    told = f"On the sandbox, charge_card {trial.state}."
+    narration.line("Lastcall", f"{told} See what was tried: {backstage.url('trial', trial.pk)}")
+
+    narration.line("Colleague", "Surely gift cards honour keys too. I'll say so, and a lost reply will need nobody.")
+    keyed = {"repeat": "with_key", "key": {"header": "Idempotency-Key", "kept_for": "24h"}}
+    trial = await backstage.trial_of("send_gift_card", keyed)
+    narration.line("Lastcall", f"That draft {trial.state}. {trial.why} {backstage.url('trial', trial.pk)}")
+    narration.your_turn(f"Try to publish the draft. Then make the $250.00 gift card a case, in one click: {violation}")
+
+
 async def full_inbox(stage: Stage) -> None:
     """A few more, to try in your own time"""
     agent = stage.agent
@@ -124,5 +144,6 @@ SCENES: list[Callable[[Stage], Awaitable[None]]] = [
     lost_reply_for_a_person,
     lost_reply_for_a_probe,
     saga,
+    contracts,
     full_inbox,
 ]

@@ -65,7 +65,9 @@ class Shopfront:
             return _json({"error": "The shop's API needs its credential."}, 401)
         try:
             given = await request.json() if request.can_read_body else dict(request.query)
-            if (key := request.headers.get("Idempotency-Key", "")) in self._by_key:
+            # Like many real ones, this shop honours keys on only some of its calls.
+            key = "" if operation == self.shop.send_gift_card else request.headers.get("Idempotency-Key", "")
+            if key in self._by_key:
                 return _json(self._by_key[key])
             result = operation(**given, **request.match_info)
         except (Refused, TypeError, ValueError) as refusal:

@@ -12,7 +12,7 @@ from django.conf import settings
 from catalog import documents, publishing
 from core.accounts import agents, links, people, tokens
 from core.accounts.models import OPERATOR, Link, Role
-from lastcall.demo import narration
+from lastcall.demo import backstage, narration
 from lastcall.demo.agent import Agent
 from lastcall.demo.scenes import SCENES, Stage
 from lastcall.demo.shop import Shop
@@ -26,14 +26,19 @@ logger = logging.getLogger(__name__)
 
 class Show:
     def __init__(self) -> None:
-        self._front = Shopfront(Shop())
+        self._front, self._sandbox = Shopfront(Shop()), Shopfront(Shop())
         self._ledger_url = f"{self._front.url}/"
         os.environ["LASTCALL_SECRET_SHOP"] = self._front.credential
-        catalog = documents.load(CATALOG.read_text(encoding="utf-8").replace("SHOP_URL", self._front.url))
-        publishing.publish(publishing.plan(catalog), by=OPERATOR)
+        os.environ["LASTCALL_SECRET_SHOP_SANDBOX"] = self._sandbox.credential
+        text = CATALOG.read_text(encoding="utf-8")
+        catalog = documents.load(text.replace("SHOP_URL", self._front.url).replace("SANDBOX_URL", self._sandbox.url))
+        tests = {"tests": catalog.pop("tests")}  # added afterwards, so that a scene can be the first to run them
+        for part in (catalog, tests):
+            publishing.publish(publishing.plan(part), by=OPERATOR)
         self._token = tokens.issue(agents.add("support-agent", tools=["*"], by=OPERATOR), by=OPERATOR)
 
         self._visitor = people.add("demo", roles=Role.values, groups=["finance"], by=OPERATOR)
+        people.add(backstage.MAINTAINER, roles=[Role.MAINTAINER], by=OPERATOR)
         self._password = secrets.token_hex(8)
         people.set_password(self._visitor, self._password, by=OPERATOR)
         self._link = links.make(Link.Purpose.SIGN_IN, self._visitor, by=OPERATOR)
@@ -43,7 +48,7 @@ class Show:
         self._playing = asyncio.create_task(self._play())
 
     async def _play(self) -> None:
-        async with self._front.open():
+        async with self._front.open(), self._sandbox.open():
             self._welcome()
             try:
                 await self._play_scenes()

@@ -19,6 +19,7 @@ from core.keys.ring import MissingKey
 from lastcall.batching import Batcher
 from lastcall.worker import claims
 from lastcall.worker.courier import Courier
+from lastcall.worker.examiner import Examiner
 
 MAX_IN_FLIGHT = 2000
 SWEEP_EVERY = 2.0
@@ -46,7 +47,7 @@ class Drain:
     async def run(self, *, linger: float = math.inf) -> None:
         """Work until stopped, or until there has been nothing to do for `linger` seconds."""
         connectors, last_busy = Connectors(), time.monotonic()
-        courier = Courier(self._database, self.wake)
+        courier, examiner = Courier(self._database, self.wake), Examiner(self._database, self.wake)
         try:
             while not self._is_stopping and time.monotonic() - last_busy < linger:
                 self._woken.clear()
@@ -57,12 +58,15 @@ class Drain:
                     task.add_done_callback(self._finished)
                 with _surviving():
                     await courier.look()
+                with _surviving():
+                    await examiner.look()
                 await self._sweep()
                 pause = min(POLL, found.again_at - timezone.now()) if found.again_at else POLL
                 with suppress(TimeoutError):
                     async with asyncio.timeout(pause.total_seconds()):
                         await self._woken.wait()
-                if found.claimed or self._in_flight or courier.in_flight or self._woken.is_set() or pause < POLL:
+                is_waiting = self._in_flight or courier.in_flight or examiner.in_flight
+                if found.claimed or is_waiting or self._woken.is_set() or pause < POLL:
                     last_busy = time.monotonic()
             if self._in_flight:
                 await asyncio.wait(self._in_flight)
@@ -70,6 +74,7 @@ class Drain:
         finally:
             await connectors.close()
             await courier.close()
+            await examiner.close()
 
     async def _claim(self) -> claims.Round:
         found = claims.Round()

@@ -13,7 +13,7 @@ from django.utils import timezone
 from core.audit import sealing
 from core.due import POLL
 from lastcall import relay
-from lastcall.worker import claims, courier, jobs
+from lastcall.worker import claims, courier, examiner, jobs
 
 WORKER = [
     *(sys.executable, "-m", "lastcall", "rqworker", relay.QUEUE, "--verbosity", "0"),
@@ -53,7 +53,8 @@ def _start() -> subprocess.Popen[bytes]:
 def _work_is_due() -> bool:
     try:
         soon = timezone.now() + POLL
-        return any(at and at <= soon for at in [*claims.next_due().values(), sealing.due_at()]) or courier.is_due(soon)
+        times = [*claims.next_due().values(), sealing.due_at()]
+        return any(at and at <= soon for at in times) or courier.is_due(soon) or examiner.is_due(soon)
     except DatabaseError as outage:
         log.warning("The database can't be reached: %s", outage)
         connection.close()

@@ -72,7 +72,7 @@ def test_a_typed_credential_survives_a_refused_save_without_being_sent_back(scen
     page = browser.page(scene.stack, scene.stack.person(roles=["maintainer"]))
     page.goto("/catalog/new-service/")
     page.get_by_label("Name", exact=True).fill(scene.name)
-    page.get_by_label("How Lastcall signs in").select_option("bearer")
+    page.get_by_label("How Lastcall signs in", exact=True).select_option("bearer")
     page.get_by_label("Token", exact=True).fill("sk_typed_once")
     page.get_by_role("button", name="Save").click()
     expect(page.get_by_text("Not saved yet.")).to_be_visible()

@@ -9,12 +9,14 @@ from django.urls import URLResolver, get_resolver
 from django.utils import timezone
 
 from approvals.decisions import claims
-from approvals.models import Channel, Standing
+from approvals.models import Channel, Standing, Violation
 from approvals.notices import setup
 from approvals.states import Branch
 from catalog import documents, publishing
+from catalog.contracts import trials
 from core.accounts import links
 from core.accounts.models import OPERATOR, Link
+from reconciliation.trials import capture
 from sagas import opening
 from sagas.plans import PlannedStep
 from tests.pages.agency import TOOLS
@@ -58,13 +60,20 @@ class Site:
         channel = setup.save(Channel(kind="webhook"), by=OPERATOR, url=destination.url, secret="whsec_c2VjcmV0")
         terms = {"tool": "refund", "owner": office.dana.user, "condition": "false", "most_actions": 5}
         standing = Standing.objects.create(**terms, expires_at=timezone.now() + timedelta(days=1))
+        office.propose({"cents": 0, HOSTILE: HOSTILE})
+        capture.from_action(pending, by=self.everything.user)
+        trial = trials.start("refund", by=self.everything.user)
+        missed = {"part": "Cases", "name": HOSTILE, "result": "failed", "why": HOSTILE}
+        trials.end(trial, "failed", HOSTILE, by=OPERATOR, checks=[missed])
         self.samples = {
+            "trial_id": trial.pk,
             "action_id": pending.pk,
             "rejected": rejected.pk,
             "unknown": unknown.pk,
             "probed": office.sent(**words(tool="charge")).pk,
             "done": office.sent(Branch.SUCCESS, {"id": HOSTILE}, **words(tool="book")).pk,
             "denied": office.propose(**words(tool=HOSTILE)).pk,
+            "violation_id": Violation.objects.latest("pk").pk,
             "part": "arguments",
             "task_id": unknown.tasks.get().pk,
             "conversation": [office.propose(**words(run=HOSTILE)) for _ in range(2)][-1].run_id,

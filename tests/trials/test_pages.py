@@ -1,0 +1,95 @@
+"""Managing cases, and the gate, as a maintainer meets them."""
+
+import pytest
+
+from approvals.intake.proposals import Proposal, propose
+from approvals.models import Violation
+from catalog.contracts import suites, trials
+from catalog.models import Service, Trial, Version
+from catalog.plans import Plan
+from core.accounts import agents
+from core.accounts.models import OPERATOR
+from reconciliation.trials import running
+from tests.editor.studio import Person
+from tests.trials.lab import charge
+
+CASE = {"name": "Ordinary", "contract": "inside", "arguments": '{"cents": 500}'}
+
+
+@pytest.fixture
+def ann(lab):
+    lab.publish(charge(input_schema={"properties": {"cents": {}, "pin": {"secret": True}}}))
+    ann = Person("ann")
+    ann.open("tools/charge/tests/").send(calls="2")
+    return ann
+
+
+def work():
+    return [running.run(trial, Plan(""), pulse=lambda _: None).state for trial in trials.claim(5)]
+
+
+def test_a_draft_is_published_only_after_it_passes(lab, ann):
+    ann.open("tools/charge/tests/new-case/").send(CASE)
+    ann.edit({"timeout": "9s"}, "charge")
+    assert "must pass them first" in ann.publish("tool=charge").text
+
+    for _ in range(2):
+        waiting = ann.open("publish/?tool=charge").send(do="test")
+    assert "Waiting for a worker" in waiting.text
+    assert work() == ["passed"]
+
+    assert "The draft. Its tests passed." in ann.open("tools/charge/tests/panel/").text
+    ann.publish("tool=charge")
+    assert Version.objects.count() == 2
+
+
+def test_a_change_to_a_services_defaults_is_held_until_its_tools_pass(lab, ann):
+    ann.open("tools/charge/tests/new-case/").send(CASE)
+
+    held = ann.open("services/shop/edit/").send({"defaults.timeout": "9s"})
+    assert "must pass them first" in held.send().text
+    held.send(do="test")
+    assert work() == ["passed"]
+    held.send()
+
+    assert Service.objects.get().source["defaults"]["timeout"] == "9s"
+    assert {sent.headers["Authorization"] for sent in lab.sandbox.ledger} == {"Bearer sandbox-credential"}
+
+
+def test_a_case_is_edited_and_removed_but_never_from_a_stale_page(ann):
+    assert "can't be read" in ann.open("tools/charge/tests/new-case/").send(CASE, arguments="{").text
+    ann.open("tools/charge/tests/new-case/").send(CASE)
+    stale = ann.open("tools/charge/tests/cases/1/")
+
+    stale.send(name="<b>Renamed</b>")
+
+    assert stale.send(do="remove").status == 409
+    assert "&lt;b&gt;Renamed" in ann.open("tools/charge/tests/").html
+    ann.open("tools/charge/tests/cases/1/").send(do="remove")
+    assert (suites.of("charge")["cases"], Version.objects.count()) == ([], 1)
+
+
+def test_a_secret_does_not_follow_an_action_or_a_violation_into_a_case(lab, ann):
+    agent = agents.add("helper", tools=["*"], by=OPERATOR)
+    asked = [(agent, Proposal(str(cents), "charge", {"cents": cents, "pin": "secret-4821"})) for cents in (5, -5)]
+    allowed = propose(asked)[0].action
+
+    for path in [f"action/{allowed.pk}", *[f"violation/{Violation.objects.get().pk}"] * 2]:
+        page = ann.post(f"cases/from-{path}/", {})
+
+    assert [case["contract"] for case in suites.of("charge")["cases"]] == ["inside", "outside"]
+    assert "4821" not in page.html + lab.command("export")[1]
+    assert "Put a test value there" in lab.command("test")[1]
+    assert lab.sandbox.ledger == []
+
+
+def test_only_a_maintainer_changes_cases_or_runs_them(ann):
+    ann.open("tools/charge/tests/new-case/").send(CASE)
+    run = ann.post("tools/charge/tests/", {"do": "run"})
+    rex = Person("rex", "reviewer")
+
+    assert rex.open("tools/charge/tests/").status == 200
+    for path in ("tools/charge/tests/", "tools/charge/tests/cases/1/", run.address.removeprefix("/catalog/")):
+        assert rex.post(path, CASE | {"do": "run"}).status == 403
+    assert "ann stopped it" in run.send().text
+    assert (work(), Trial.objects.get().state) == ([], "stopped")

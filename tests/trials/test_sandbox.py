@@ -1,0 +1,60 @@
+"""A sandbox is another place than the live address, with other credentials. Nothing here is called."""
+
+import pytest
+
+from catalog import credentials, publishing
+from catalog.models import Service
+from catalog.spec.places import reaches
+from tests.trials.lab import charge, tool
+
+
+@pytest.mark.parametrize(
+    ("sandbox", "live", "is_same"),
+    [
+        ("https://API.example.com.:443/v1/", "https://api.example.com/v1", True),
+        ("http://api.example.com/x/..//%56%31/.", "https://api.example.com/v1", True),
+        ("https://api.example.com", "https://api.example.com/v1", True),
+        ("https://bücher.example", "https://xn--bcher-kva.example", True),
+        ("http://localhost:81", "http://127.0.0.1:81", True),
+        ("http://0x7f.1:81", "http://[::1]:81", True),
+        ("http://[::ffff:192.0.2.1]", "http://3221225985", True),
+        ("http://127.0.0.1:82", "http://127.0.0.1:81", False),
+        ("https://sandbox.example.com/v1", "https://api.example.com/v1", False),
+        ("https://api.example.com/v1-test", "https://api.example.com/v1", False),
+    ],
+)
+def test_an_address_is_known_however_it_is_spelt(sandbox, live, is_same):
+    assert reaches(sandbox, live) == is_same
+
+
+def test_a_sandbox_at_the_live_address_is_refused(lab):
+    lab.service["sandbox"]["url"] = lab.live.url.replace("127.0.0.1", "LOCALHOST") + "/"
+    assert "The sandbox is the live address" in lab.command("test", lab.write(charge()))[1]
+
+
+def test_a_file_cannot_make_the_stored_live_address_its_sandbox(lab):
+    lab.publish(tool())
+    lab.service["url"], lab.service["sandbox"]["url"] = lab.sandbox.url, lab.live.url
+    assert "is the live address of shop" in lab.test(charge()).why
+
+
+@pytest.mark.parametrize("credential", ["Bearer live-credential", {"env": "LASTCALL_SECRET_SHOP"}])
+def test_a_live_credential_is_refused_for_the_sandbox(lab, credential):
+    lab.service["headers"] = lab.service["sandbox"]["headers"] = {"Authorization": credential}
+    assert "Give the sandbox its own" in lab.command("apply", lab.write(cases=None))[1]
+
+
+def test_stored_credentials_stay_with_their_own_address(lab):
+    lab.publish()
+    [service] = publishing.export()["services"]
+    assert "credential" not in str(service)
+
+    service["sandbox"]["url"] += "/elsewhere"
+    lab.service = service
+    assert "No value is stored for sandbox.headers.Authorization" in lab.command("apply", lab.write(cases=None))[1]
+    del service["sandbox"]["headers"]
+    lab.publish()
+
+    stored = Service.objects.get()
+    assert credentials.reveal(stored, "headers")["Authorization"] == "Bearer live-credential"
+    assert stored.sandbox.secrets == {}
