@@ -113,7 +113,12 @@ def edit(name: str, source: dict[str, Any], *, seen_revision: str, by: Actor) ->
         found.ensure_unchanged(seen_revision)
         service = service_named(source.get("service", ""))
         source = {"name": name} | source
-        return save(found.tool, service, source, over=found.draft, by=by, based_on_id=found.tool.current_id)
+        # Otherwise confirming suggestions in bulk would overwrite what was just answered by hand.
+        answered = {key for key in source | found.source if source.get(key) != found.source.get(key)}
+        waiting = found.draft.suggestions if found.draft else []
+        still_open = [one for one in waiting if answered.isdisjoint(one["changes"])]
+        start = found.tool.current_id
+        return save(found.tool, service, source, over=found.draft, by=by, based_on_id=start, suggestions=still_open)
 
 
 def discard(name: str, *, seen_revision: str, by: Actor) -> None:

@@ -168,3 +168,13 @@ def test_a_reviewer_can_look_and_cannot_change(studio):
 
     assert {rita.open(path).status for path in seen} == {200}
     assert {rita.post(path, {"do": "discard", "revision": revision}).status for path in changed} == {403}
+
+
+def test_an_answer_given_by_hand_withdraws_the_suggestion_that_would_overwrite_it(studio):
+    offered = [{"kind": "answers", "changes": changes, "why": ""} for changes in ({"risk": "high"}, {"repeat": "safe"})]
+    studio.draft(tool("ship", fixed={"tenant": None}), suggestions=offered)
+
+    studio.bob.edit({"risk": "low"}, "ship")
+
+    assert drafts.find("ship").draft.suggestions == offered[1:]
+    assert studio.source("ship")["fixed"] == {"tenant": None}
