@@ -4,6 +4,8 @@ import pytest
 
 from catalog import credentials
 from catalog.models import Service, ServiceDraft
+from tests.editor.studio import tool
+from tests.harness import reply
 
 SECRET = "sk_never_on_a_page"
 BEARER = {"sign_in": "bearer", "auth.bearer": SECRET}
@@ -91,3 +93,38 @@ def test_testing_the_connection_reaches_the_destination_with_the_credential(stud
     assert "Connected." in page.text
     [request] = destination.ledger
     assert (request.method, request.headers["authorization"]) == ("HEAD", f"Bearer {SECRET}")
+
+
+def test_oauth_is_set_up_in_the_form_and_its_secret_does_not_follow_the_token_address(studio, destination):
+    destination.always(reply(body={"access_token": "granted"}), path="/token")
+    grant = {"token_url": f"{destination.url}/token", "client_id": "me", "client_secret": SECRET, "send_in": "body"}
+    fields = {f"auth.oauth.{key}": value for key, value in grant.items()}
+
+    page = add(studio.bob, url=destination.url, sign_in="oauth", **fields).send()
+    form = studio.bob.open("services/bank/edit/")
+
+    asked, knocked = destination.ledger
+    assert (SECRET.encode() in asked.body, knocked.headers["authorization"]) == (True, "Bearer granted")
+    assert SECRET not in page.html + form.html
+    assert "Give the value again" in form.send({"auth.oauth.token_url": f"{destination.url}/other"}).text
+
+
+def test_a_command_is_chosen_from_the_operators_list_and_keeps_its_credential(studio, settings):
+    settings.LASTCALL_MCP_COMMANDS = {"ledger": ["ledger-server"]}
+    fields = {"how": "command", "env[0].name": "BANK_TOKEN", "env[0].value": SECRET}
+
+    assert "LASTCALL_MCP_COMMANDS" in add(studio.bob, name="odd", command="unlisted", **fields).send().text
+    add(studio.bob, command="ledger", **fields)
+    studio.bob.open("services/bank/edit/").send({"limits.concurrency": "3"})
+
+    assert (bank().destination, bank().spec.limits.concurrency) == ("mcp command:ledger", 3)
+    assert credentials.reveal(bank(), "env") == {"BANK_TOKEN": SECRET}
+
+
+def test_a_part_of_the_path_is_set_in_the_form_and_reaches_the_tools(studio):
+    studio.apply(tool(request={"method": "POST", "path": "/{tenant}/pay"}))
+
+    review = studio.bob.open("services/shop/edit/").send({"path[0].name": "tenant", "path[0].value": "acme"})
+    review.send(note="Ours.")
+
+    assert studio.spec().fixed == {"tenant": "acme"}

@@ -11,7 +11,7 @@ from catalog import credentials
 from catalog.models import Draft, Service
 from core.accounts import people
 from core.accounts.models import OPERATOR
-from tests.importers.specs import api, call, encoded, fields, parameter, tool
+from tests.importers.specs import api, call, encoded, fields, imported, parameter, publish_drafts, tool
 
 pytestmark = pytest.mark.django_db
 
@@ -99,3 +99,13 @@ def test_a_refusal_says_why_and_keeps_what_was_pasted(maintainer, form, said):
     assert page.status_code == 422
     assert said in page.text
     assert "oops" in page.text
+
+
+def test_a_tools_page_shows_what_changed_upstream_as_text(maintainer):
+    imported([{"name": "refund", "description": "Refund."}])
+    publish_drafts(refund={"description": "Ours."})
+    imported([{"name": "refund", "description": "<b>Refund twice</b>"}])
+
+    page = maintainer.get("/catalog/tools/refund/").text
+
+    assert all(said in page for said in ("changed upstream", "Yours was kept", "&lt;b&gt;Refund twice"))

@@ -1,5 +1,6 @@
 """Making, renewing and revoking a standing approval in the pages."""
 
+import re
 from collections import Counter
 from functools import partial
 
@@ -7,8 +8,8 @@ import pytest
 
 from approvals.models import Standing
 from approvals.standing import granting
-from catalog import documents, publishing
-from core.accounts.models import OPERATOR
+from catalog import documents, drafts, publishing
+from core.accounts.models import OPERATOR, User
 from tests.actions.test_races import at_once
 from tests.pages.office import CATALOG
 
@@ -100,3 +101,13 @@ def test_twenty_transactions_racing_for_a_cap_of_five_take_exactly_five(office):
     save(office, office.propose({"cents": 500}))
     raced = at_once(*(partial(office.propose, {"cents": cents}) for cents in range(1, 21)))
     assert Counter(action.state for action in raced) == {"ready": 5, "pending": 15}
+
+
+def test_the_page_that_publishes_a_tool_says_which_standing_approvals_end(office):
+    save(office, office.propose({"cents": 100}))
+    maintainer = office.person("max", "maintainer")
+    drafts.add_refusal("refund", "status == 503", by=User.objects.get(username="max"))
+
+    [panel] = re.findall(r'hx-get="(/standing/[^"]+)"', maintainer.get("/catalog/publish/").text)
+
+    assert "ends 1 standing approval" in maintainer.get(panel).text
