@@ -28,7 +28,8 @@ class Masking:
     def __init__(self, action: Action) -> None:
         self._action = action
         # An action that was denied its tool has no version, yet its arguments were meant for that tool.
-        listing = None if action.version_id else listings.current([action.tool]).get(action.tool)
+        name = listings.unpinned(action.tool)[0]
+        listing = None if action.version_id else listings.current([name]).get(name)
         self._tool = action.spec if action.version_id else listing.spec if listing else None
         self._given, self._returned = _marks(self._tool)
         self._read = {name: _marks(spec_of(pin["version"]))[1] for name, pin in action.pins.items()}

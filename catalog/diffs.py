@@ -6,6 +6,7 @@ from itertools import islice
 from typing import Any
 
 from catalog import documents
+from catalog.joints import Fit
 from catalog.plans import Plan
 from catalog.spec.tools import ToolSpec
 from core.wording import counted
@@ -34,8 +35,17 @@ def of_plan(plan: Plan, *, detailed: bool) -> Iterator[str]:
         yield f"tool {revised.tool.name}: version {old.number + 1 if old else 1}"
         if old:  # a first version's answers are all in the file that is being applied
             yield from (f"  loosens safety: {reason}" for reason in revised.loosens)
+        if revised.comparison:
+            major = f", as {revised.tool.name}@{revised.spec.version}" if revised.is_new_major else ""
+            yield f"  verdict: {revised.comparison.verdict}{major}"
+            yield from (f"  {found.clause}: {found.message}" for found in revised.comparison.findings if major)
         yield from (f"  warning: {caution.field}: {caution.message}" for caution in revised.cautions)
         if detailed:
             yield from lines(old.complete if old else None, revised.complete)
     for name, suite in plan.suites.items():
         yield f"tests {name}: {counted(len(suite.get('cases', ())), 'case')}"
+    for name, key, joint in plan.joints:
+        if joint.fit == Fit.UNPROVED:
+            yield f"joint {name} to its {key}: can't be proved. {joint.message}"
+    yield from (f"retires {ending.label}: {ending.why}" for ending in plan.endings)
+    yield from (f"contract {contract.label}" for contract in plan.contracts)

@@ -1,7 +1,7 @@
 """Going back to an old version of a tool, and retiring one."""
 
 from catalog import drafts
-from catalog.models import Draft, Tool, Version
+from catalog.models import Draft, OldMajor, Tool, Version
 from core import writes
 from core.accounts.models import Actor
 from core.audit.trail import record
@@ -21,7 +21,10 @@ def go_back(name: str, number: int, *, by: Actor) -> Draft:
         if found.draft:
             raise Conflict(f"{found.draft.saved_by} has a draft of {name}. Publish or discard that first.")
         old = version(found.tool, number)
-        return drafts.save(found.tool, old.service, old.source, over=None, by=by)
+        # A major version never goes down. If going back breaks callers, publishing asks for it to be raised.
+        major = found.tool.current.major if found.tool.current else old.major
+        source = old.source if major == old.major else old.source | {"version": major}
+        return drafts.save(found.tool, old.service, source, over=None, by=by)
 
 
 def retire(name: str, *, seen_revision: str, by: Actor) -> None:
@@ -38,4 +41,7 @@ def retire(name: str, *, seen_revision: str, by: Actor) -> None:
 
 def dependents(name: str) -> list[str]:
     live = Version.objects.live().values_list("tool__name", "relies_on")
-    return sorted(other for other, named in live if name in named and other != name)
+    found = [other for other, named in live if name in named and other != name]
+    old = OldMajor.objects.filter(is_retired=False, version__tool__is_retired=False).exclude(version__tool__name=name)
+    pinnable = old.values_list("version__tool__name", "version__major", "version__relies_on")
+    return sorted([*found, *(f"{other}@{major}" for other, major, named in pinnable if name in named)])

@@ -5,6 +5,7 @@ Whether one rule is weaker than another can't be told in general, so any change 
 
 from collections.abc import Iterator
 from datetime import timedelta
+from typing import Any
 
 from catalog import sampling
 from catalog.masking import marked_places
@@ -31,6 +32,23 @@ def of_tool(old: ToolSpec | None, new: ToolSpec) -> list[str]:
     if new.writes:
         found += [*_of_evidence(before, new), *_of_repeats(before, new)]
     return [*found, *_of_contract(old, new), *_of_recovery(old, new), *sampling.loosened(old, new)] if old else found
+
+
+def of_old_major(current: ToolSpec, old: ToolSpec) -> list[str]:
+    """How an earlier major is laxer, apart from its own shape and from the rules that each pinned call is held to."""
+    held = ("preconditions", "risk", "identity")
+    own = ("input_schema", "output_schema", "request", "remote_name", "encoding")
+    changes = {key: getattr(current, key) for key in (*held, *own)}
+    changes["approval"] = old.approval.model_copy(update={"rules": current.approval.rules})
+    probe = _reshaped(old.reconcile.probe, current.reconcile.probe)
+    changes["reconcile"] = old.reconcile.model_copy(update={"probe": probe})
+    changes |= {key: _reshaped(getattr(old, key), getattr(current, key)) for key in ("before", "compensation")}
+    shown = ["A field isn't marked secret, so it may be shown."] if _secrets(current) - _secrets(old) else []
+    return [*of_tool(current, old.model_copy(update=changes)), *shown]
+
+
+def _reshaped(old: Any, current: Any) -> Any:
+    return old.model_copy(update={"arguments": current.arguments}) if old and current else old
 
 
 def _of_answers(old: ToolSpec, new: ToolSpec) -> Iterator[str]:
@@ -101,6 +119,8 @@ def _of_contract(old: ToolSpec, new: ToolSpec) -> Iterator[str]:
         yield "The input schema may admit arguments that it refused."
     if _admits_more(new.output_schema, old.output_schema):
         yield "The output schema may admit results that it refused."
+    if any(new.artifacts.get(name) != file for name, file in old.artifacts.items()):
+        yield "What it takes as a file is gone or changed."
     if _secrets(old) - _secrets(new):
         yield "A field is no longer marked secret, so it may be shown."
     if old.before not in (None, new.before):

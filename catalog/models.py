@@ -4,6 +4,7 @@ from typing import Any
 from django.db import models
 from django.utils import timezone
 
+from catalog.spec.channels import ContractSpec
 from catalog.spec.services import ServiceSpec
 from catalog.spec.tools import ToolSpec
 from core import exactjson
@@ -67,6 +68,8 @@ class Version(models.Model):
     id = Code(primary_key=True, default=partial(new_id, "ver"))
     tool = models.ForeignKey(Tool, models.PROTECT, related_name="versions", db_index=False)
     number = models.PositiveIntegerField()
+    major = models.PositiveIntegerField(default=1)
+    verdict = models.CharField(max_length=20, blank=True)  # against the version before
     service = models.ForeignKey(Service, models.PROTECT, related_name="versions")
     source = ExactJSON()  # as written
     complete = ExactJSON()  # with the service's defaults of that day filled in
@@ -93,6 +96,31 @@ class Version(models.Model):
     @property
     def spec(self) -> ToolSpec:
         return spec_of(self.pk)
+
+
+class OldMajor(models.Model):
+    """The last version of a major that a newer one has replaced."""
+
+    version = models.OneToOneField(Version, models.PROTECT, primary_key=True, related_name="+")
+    is_retired = models.BooleanField(default=False)
+    why = models.TextField(blank=True)
+
+
+class DataContract(models.Model):
+    name = models.CharField(max_length=128)
+    version = models.PositiveIntegerField()
+    source = ExactJSON()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["name", "version"], name="contract_version_is_unique")]
+
+    @property
+    def label(self) -> str:
+        return f"{self.name}@{self.version}"
+
+    @cached_property
+    def spec(self) -> ContractSpec:
+        return ContractSpec.read(self.source)
 
 
 class Unpublished(models.Model):

@@ -4,7 +4,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from catalog import staffing
-from catalog.models import Service, Tool
+from catalog.evolution import Comparison
+from catalog.joints import Joint
+from catalog.models import DataContract, Service, Tool, Version
 from catalog.schemas import Problem
 from catalog.spec.tools import ToolSpec
 from core import exactjson
@@ -22,9 +24,10 @@ def listed(problems: list[tuple[str, Problem]]) -> str:
 
 
 class Unsound(Invalid):
-    def __init__(self, problems: list[tuple[str, Problem]]) -> None:
+    def __init__(self, problems: list[tuple[str, Problem]], plan: "Plan | None" = None) -> None:
         super().__init__(listed(problems))
         self.problems = problems
+        self.plan = plan  # as far as it could be made
 
 
 @dataclass
@@ -47,10 +50,24 @@ class ToolChange:
     destination: str
     cautions: list[Problem] = field(default_factory=list)
     asked_by: User | None = None
+    comparison: Comparison | None = None  # with the version before
+
+    @property
+    def is_new_major(self) -> bool:
+        return self.old is not None and self.spec.version > self.old.version
 
     @property
     def digest(self) -> str:
         return exactjson.fingerprint(self.complete, self.tool.current_id, self.loosens, self.destination)
+
+
+@dataclass(frozen=True)
+class Ending:
+    """An earlier major version that can no longer be pinned."""
+
+    version: Version
+    label: str
+    why: str
 
 
 @dataclass
@@ -62,6 +79,9 @@ class Plan:
     tools: list[ToolChange] = field(default_factory=list)
     suites: dict[str, dict[str, Any]] = field(default_factory=dict)  # the tests that change, by tool
     mentioned: set[str] = field(default_factory=set)  # the tools in its document, changed or not
+    contracts: list[DataContract] = field(default_factory=list)
+    endings: list[Ending] = field(default_factory=list)
+    joints: list[tuple[str, str, Joint]] = field(default_factory=list)  # by tool and key, where either end changes
 
     @property
     def loosening(self) -> list[tuple[str, ServiceChange | ToolChange]]:

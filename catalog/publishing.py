@@ -4,13 +4,14 @@ from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
-from catalog import credentials, loosening, soundness, staffing
+from catalog import credentials, data_contracts, evolution, joints, loosening, majors, soundness, staffing
 from catalog.contracts import gate, suites
-from catalog.models import Service, Tool, Version
+from catalog.models import DataContract, Service, Tool, Version
 from catalog.plans import MAX_SHOWN, Plan, ServiceChange, ToolChange, Unsound, listed
 from catalog.references import Caution
 from catalog.schemas import Problem
 from catalog.spec.cases import SuiteSpec
+from catalog.spec.channels import ContractSpec
 from catalog.spec.services import ServiceSpec
 from catalog.spec.tools import ToolSpec
 from catalog.spec.values import Spec, problems_in
@@ -23,13 +24,14 @@ from core.wording import suggestion
 
 MAX_TOOLS = 5000
 
-S = TypeVar("S", ServiceSpec, ToolSpec, SuiteSpec)
+S = TypeVar("S", ServiceSpec, ToolSpec, SuiteSpec, ContractSpec)
 
 
 class CatalogFile(Spec):
     services: tuple[Any, ...] = ()
     tools: tuple[Any, ...] = ()
     tests: tuple[Any, ...] = ()
+    contracts: tuple[Any, ...] = ()
 
 
 def plan(document: Any) -> Plan:
@@ -39,10 +41,12 @@ def plan(document: Any) -> Plan:
     service_specs = _read_all(ServiceSpec, "service", given.services, problems)
     tool_specs = _read_all(ToolSpec, "tool", given.tools, problems)
     suite_specs = _read_all(SuiteSpec, "tests", given.tests, problems)
+    contract_specs = _read_all(ContractSpec, "contract", given.contracts, problems)
     if problems:
         raise Unsound(problems)
 
     result = Plan(based_on=_revision(), mentioned={*tool_specs, *suite_specs})
+    result.contracts = data_contracts.changes(contract_specs.values(), problems)
     services = {service.name: service for service in Service.objects.all()}
     for spec in service_specs.values():
         try:
@@ -67,7 +71,7 @@ def plan(document: Any) -> Plan:
             result.tools.append(revised)
     problems += suites.add_to(result, suite_specs, services)
     if problems := problems or _check(result, {name: service.spec for name, service in services.items()}):
-        raise Unsound(problems)
+        raise Unsound(problems, result)
     return result
 
 
@@ -87,6 +91,10 @@ def publish(changes: Plan, *, by: Actor, note: str = "") -> None:
             change.service.save()
             kind = "service.changed" if change.old else "service.added"
             record(kind, change.service.ref, actor=by, **_oversight(change))
+        for contract in changes.contracts:
+            contract.save()
+            record("contract.published", f"contract:{contract.pk}", actor=by, version=contract.version)
+        majors.keep(changes.tools, changes.endings, by=by)
         Tool.objects.bulk_create(change.tool for change in changes.tools if change.tool.pk is None)
         service_ids = dict(Service.objects.values_list("name", "pk"))
         versions = [_version(revised, service_ids[revised.spec.service], by, note) for revised in changes.tools]
@@ -103,6 +111,8 @@ def _version(revised: ToolChange, service_id: int, by: Actor, note: str) -> Vers
     return Version(
         tool=revised.tool,
         number=revised.tool.current.number + 1 if revised.tool.current else 1,
+        major=revised.spec.version,
+        verdict=revised.comparison.verdict.value if revised.comparison else "",
         service_id=service_id,
         source=revised.source,
         complete=revised.complete,
@@ -122,17 +132,19 @@ def _oversight(change: ServiceChange | ToolChange) -> dict[str, Any]:
 
 def export() -> dict[str, Any]:
     """The catalog as a document that `plan` finds nothing to change in. Stored credentials stay behind."""
+    stored = list(DataContract.objects.order_by("name", "version").values_list("source", flat=True))
     return {
         "services": list(Service.objects.order_by("name").values_list("source", flat=True)),
         "tools": list(Version.objects.live().order_by("tool__name").values_list("source", flat=True)),
         **suites.exported(),
+        **({"contracts": stored} if stored else {}),
     }
 
 
 def _revision() -> str:
     services = Service.objects.order_by("pk").values_list("source", "secrets")
     tools = Tool.objects.filter(current__isnull=False).order_by("pk").values_list("current_id", "is_retired")
-    return exactjson.fingerprint(list(services), list(tools))
+    return exactjson.fingerprint(list(services), list(tools), DataContract.objects.count())
 
 
 def _read_file(document: Any) -> CatalogFile:
@@ -159,7 +171,8 @@ def _read_all(model: type[S], noun: str, entries: tuple[Any, ...], problems: lis
         except ValidationError as error:
             problems.extend((subject, problem) for problem in problems_in(error))
             continue
-        if specs.setdefault(spec.name, spec) is not spec:
+        key = f"{spec.name}@{spec.version}" if isinstance(spec, ContractSpec) else spec.name
+        if specs.setdefault(key, spec) is not spec:
             problems.append((subject, Problem("name", f"Another {noun.removesuffix('s')} in the file has this name.")))
     return specs
 
@@ -195,7 +208,8 @@ def _tool_change(written: ToolSpec, service: Service, tool: Tool) -> ToolChange 
     loosens = loosening.of_tool(old, spec)
     if tool.is_retired:
         loosens.insert(0, "It was retired, and agents can call it again.")
-    return ToolChange(tool, source, complete, spec, old, loosens, service.destination)
+    comparison = evolution.compare(old, spec) if old else None
+    return ToolChange(tool, source, complete, spec, old, loosens, service.destination, comparison=comparison)
 
 
 def _check(changes: Plan, services: dict[str, ServiceSpec]) -> list[tuple[str, Problem]]:
@@ -206,7 +220,9 @@ def _check(changes: Plan, services: dict[str, ServiceSpec]) -> list[tuple[str, P
     shaken = {*revised, *(name for name, service, _ in live if service in changed_services)}
     affected = {name: named for name, _, named in live if name in shaken or not shaken.isdisjoint(named)}
     affected |= {name: change.spec.relies_on for name, change in revised.items()}
-    wanted = set(affected).union(*affected.values()) - revised.keys()
+    pinnable = majors.at_stake(changes.tools, shaken)
+    of_pinnable = ([version.tool.name, *version.relies_on] for version in pinnable)
+    wanted = set(affected).union(*affected.values(), *of_pinnable) - revised.keys()
     stored = Version.objects.live().filter(tool__name__in=wanted).values_list("tool__name", "complete")
     catalog = {name: ToolSpec.read(complete) for name, complete in stored}
     catalog |= {name: change.spec for name, change in revised.items()}
@@ -218,6 +234,17 @@ def _check(changes: Plan, services: dict[str, ServiceSpec]) -> list[tuple[str, P
         found = [*soundness.problems(catalog[name], catalog, services, names if len(problems) < MAX_SHOWN else ())]
         if change := revised.get(name):
             found += reviewers.problems(change.spec, change.old)
+            if change.old and change.comparison:
+                found += evolution.problems(change.old, change.spec, change.comparison)
             change.cautions = [problem for problem in found if isinstance(problem, Caution)]
         problems += [(f"tool {name}", problem) for problem in found if not isinstance(problem, Caution)]
+        for key, joint in joints.of_tool(catalog[name], catalog).items():
+            if change or catalog[name].named_tools[key] in revised:
+                changes.joints.append((name, key, joint))
+
+    def faults(old: ToolSpec) -> list[Problem]:
+        found = soundness.problems(old, catalog | {old.name: old}, services, ())
+        return [problem for problem in found if not isinstance(problem, Caution)]
+
+    changes.endings = majors.endings(pinnable, catalog, faults)
     return problems

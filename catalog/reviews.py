@@ -4,10 +4,13 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from pydantic import ValidationError
+
 from catalog import drafts, publishing
 from catalog.models import Draft, Unpublished, Version
 from catalog.plans import Plan, Unsound
 from catalog.schemas import Problem
+from catalog.spec.tools import ToolSpec
 from core import exactjson, writes
 from core.accounts.models import Actor, User
 from core.audit.trail import record
@@ -54,6 +57,14 @@ def review(names: Collection[str]) -> Review:
     for change in plan.tools:
         change.asked_by = asker(ready[change.tool.name], change.digest)
     return Review(plan, ready, blocked)
+
+
+def drafted_spec(draft: Draft) -> ToolSpec | None:
+    """What a draft would be as a version, if it can be read at all."""
+    try:
+        return ToolSpec.read(draft.service.spec.complete(ToolSpec.read(draft.source | {"name": draft.tool.name})))
+    except ValidationError:
+        return None
 
 
 def asker(draft: Unpublished, digest: str) -> User | None:

@@ -6,6 +6,7 @@ from typing import Any
 
 import jsonschema_rs
 
+from catalog import containment
 from catalog.masking import MASK, Marks
 from core import exactjson
 from core.wording import sentence, shortened
@@ -39,11 +40,12 @@ class Schema:
 
     def covers(self, other: "Schema") -> bool:
         """Whether this provably admits all that `other` does."""
-        try:
-            wide, narrow = (jsonschema_rs.canonicalize(schema.document, offline=True) for schema in (self, other))
-            return wide.covers(narrow) == jsonschema_rs.canonical.Containment.YES
-        except ValueError:
-            return False
+        return bool(containment.covers(self.document, other.document))
+
+    def broken_limits(self, value: Any, name: str) -> list[Problem]:
+        """Like `problems`, but without those that only say that the value has another shape."""
+        errors = (error for error in self._validator.iter_errors(exactjson.plain(value)) if _is_limit(error))
+        return [_problem(error, name) for error in islice(errors, MAX_PROBLEMS)]
 
     def problems(self, value: Any, name: str, *, is_partial: bool = False) -> list[Problem]:
         """What is wrong with `value`, whose fields are reported as those of `name`. A partial one lacks some."""
@@ -54,6 +56,12 @@ class Schema:
         if is_partial:
             errors = (error for error in errors if error.evaluation_path[0] in ("properties", "additionalProperties"))
         return [_problem(error, name) for error in islice(errors, MAX_PROBLEMS)]
+
+
+def _is_limit(error: jsonschema_rs.ValidationError) -> bool:
+    if error.kind.name in ("anyOf", "oneOf"):
+        return any(any(map(_is_limit, branch)) for branch in error.kind.as_dict().get("context", ()))
+    return error.kind.name not in ("type", "required", "additionalProperties", "unevaluatedProperties")
 
 
 def _validator(document: dict[str, Any], patterns: Any, mask: str | None) -> Any:

@@ -1,9 +1,8 @@
 """Whether a tool's answers can work: with each other, with its service, and with the tools that it names."""
 
 from collections.abc import Collection, Iterator, Mapping
-from operator import attrgetter
 
-from catalog import references, sampling
+from catalog import joints, references, sampling
 from catalog.connectors import fit
 from catalog.schemas import Problem
 from catalog.spec.services import ServiceSpec
@@ -21,22 +20,33 @@ def problems(
     yield from _of_expressions(tool, catalog)
     yield from sampling.problems(tool, catalog, services)
     yield from _among_answers(tool) if tool.writes else _of_a_read(tool)
+    yield from _of_artifacts(tool)
+    for key, joint in joints.of_tool(tool, catalog).items():
+        if joint.fit == joints.Fit.MISFIT:
+            yield Problem(f"{key}.arguments", joint.message)
     for key, name in tool.named_tools.items():
         if name not in catalog:
             yield Problem(f"{key}.tool", f"There is no published tool named {name}.{suggestion(name, names)}")
             continue
         other = catalog[name]
         kind = services[other.service].kind
-        required = other.input_schema.document.get("required") if other.input_schema else None
-        if required and not attrgetter(key)(tool).arguments:
-            yield references.Caution(f"{key}.arguments", f"{name} requires {required[0]}, and is given no arguments.")
         if key == "compensation":
             if not other.writes:
                 yield Problem("compensation.tool", f"{name} only reads, so it can't compensate for anything.")
         elif other.writes:
             yield Problem(f"{key}.tool", f"{name} writes. A probe or a `before` tool must be read_only.")
+        elif other.artifacts:
+            yield Problem(f"{key}.tool", f"{name} takes a file, which a probe or a `before` read can't hand on.")
         elif not kind.is_called:
             yield Problem(f"{key}.tool", f"Lastcall must be able to call {name} itself, but its service is {kind}.")
+
+
+def _of_artifacts(tool: ToolSpec) -> Iterator[Problem]:
+    request = tool.request
+    for name in tool.artifacts:
+        is_in_body = not request or name == request.body or (request.has_body and name not in request.placed)
+        if not is_in_body or name in tool.fixed:
+            yield Problem(f"artifacts.{name}", "A file comes from the agent, and travels in the request's body.")
 
 
 def _of_expressions(tool: ToolSpec, catalog: Mapping[str, ToolSpec]) -> Iterator[Problem]:

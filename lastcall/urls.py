@@ -18,6 +18,7 @@ urlpatterns = [
     path("", include("sagas.pages.urls")),
     path("catalog/", include("reconciliation.trials.urls")),
     path("catalog/import/", include("catalog.importers.urls")),
+    path("catalog/tools/", include("approvals.evolution.urls")),
     path("catalog/", include("catalog.pages.urls")),
 ]
 

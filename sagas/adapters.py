@@ -1,4 +1,4 @@
-"""An adapter makes a step's arguments from the results of earlier steps."""
+"""An adapter makes a step's arguments from the results of earlier steps, and from the run's memory."""
 
 import re
 from typing import Any
@@ -13,7 +13,7 @@ REFERENCE = re.compile(f"{STRING_OR_COMMENT.pattern}|{STEP}", re.DOTALL)
 
 def read(source: str) -> Expression:
     """Raises `ExpressionError`."""
-    adapter = compiled(source, ("steps",))
+    adapter = compiled(source, ("steps", "memory"))
     if adapter.gives not in ("map", "dyn"):
         raise ExpressionError(f"It must give a map of arguments, but gives {adapter.gives}.")
     return adapter
@@ -33,8 +33,8 @@ def may_set(source: str, argument: str) -> bool:
     return any(literal[0].strip("\"'") == argument for literal in STRING_OR_COMMENT.finditer(source))
 
 
-def apply(source: str, arguments: dict[str, Any], steps: dict[str, dict[str, Any]]) -> dict[str, Any]:
-    made = exactjson.merged(arguments, read(source).mapping(Scope(steps=steps)))
+def apply(source: str, arguments: dict[str, Any], steps: dict[str, Any], memory: dict[str, Any]) -> dict[str, Any]:
+    made = exactjson.merged(arguments, read(source).mapping(Scope(steps=steps, memory=memory)))
     try:
         # Held to the limits of any other request, and with its numbers as they will be read back.
         return dict(exactjson.parse(exactjson.encode(made), ("arguments",)))

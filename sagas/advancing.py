@@ -19,7 +19,7 @@ from catalog.models import spec_of
 from core import writes
 from core.accounts.models import WORKER
 from core.wording import sentence, span
-from sagas import adapters, pivots, unwinding
+from sagas import adapters, memory, pivots, unwinding
 from sagas.models import Step
 from sagas.moves import called, close_tasks, get_stuck, move_run, rest
 
@@ -87,9 +87,12 @@ def _what_became_of(step: Action) -> str:
 
 
 def draft(run: Run, step: Step, arguments: dict[str, Any], catalog: Mapping[str, Listing]) -> Action:
+    # A step keeps to the major version that its joints were checked against.
+    planned = spec_of(step.version_id)
+    is_current = catalog[planned.name].spec.version == planned.version
     return admission.draft(
         run.agent,
-        spec_of(step.version_id).name,
+        planned.name if is_current else f"{planned.name}@{planned.version}",
         arguments,
         catalog,
         run=run,
@@ -105,11 +108,13 @@ def _make_real(run: Run, position: int) -> Action:
     step, problem = run.steps.get(position=position), ""
     earlier = run.actions.filter(position__isnull=False, step_name__in=adapters.references(step.adapter))
     seen = {action.step_name: _seen_by_adapters(action) for action in earlier}
+    held = memory.of(run) if "memory" in adapters.read(step.adapter).variables else {}
+    planned = spec_of(step.version_id)
     try:
-        arguments = adapters.apply(step.adapter, step.arguments, seen)
+        arguments = adapters.apply(step.adapter, step.arguments, seen, {name: held[name].value for name in held})
     except ExpressionError as failure:
         arguments, problem = step.arguments, sentence(f"Its adapter couldn't make its arguments: {failure}")
-    action = draft(run, step, arguments, listings.with_named_tools([spec_of(step.version_id).name]))
+    action = draft(run, step, arguments, listings.with_named_tools([f"{planned.name}@{planned.version}"]))
     [ruling] = admission.rule_on([action])
     if problem:
         ruling = replace(ruling, denial=error("adapter_failed", problem, field="adapter"))

@@ -126,9 +126,9 @@ def _retry_step(run: Run, failed: Action, user: User, note: str) -> None:
     writes.update(failed, position=None, former_position=position)
     if failed.error["code"] == "adapter_failed":  # the saga makes it again from its plan
         return
-    catalog = listings.with_named_tools([failed.tool])
+    catalog = listings.with_named_tools([tool := failed.pinned_tool])
     same = {name: getattr(failed, name) for name in ("step_name", "reason", "on_behalf_of", "proposed_arguments")}
-    action = admission.draft(run.agent, failed.tool, failed.arguments, catalog, run=run, position=position, **same)
+    action = admission.draft(run.agent, tool, failed.arguments, catalog, run=run, position=position, **same)
     [ruling] = admission.rule_on([action])
     admission.admit(action, ruling, actor=user)
     is_as_shown = all(getattr(action, part) == getattr(failed, part) for part in ("version_id", "destination", "pins"))

@@ -1,7 +1,8 @@
 from django.db import models
+from django.utils import timezone
 
 from approvals.models import Run
-from catalog.models import Version
+from catalog.models import DataContract, Version
 from core.fields import ExactJSON
 
 
@@ -19,3 +20,16 @@ class Step(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["run", "position"], name="one_step_in_a_position")]
+
+
+class Memo(models.Model):
+    """A named value in a run's shared memory."""
+
+    run = models.ForeignKey(Run, models.PROTECT, related_name="memos", db_index=False)
+    name = models.CharField(max_length=64)
+    contract = models.ForeignKey(DataContract, models.PROTECT, related_name="+", db_index=False)
+    value = ExactJSON(null=True)
+    written_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["run", "name"], name="one_value_for_a_name")]

@@ -1,6 +1,6 @@
 """An agent's calls on a saga: open one, with or without a plan, then commit or abort it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import timedelta
 from typing import Any
 
@@ -15,7 +15,7 @@ from core.accounts.models import Actor, Agent
 from core.audit.trail import record
 from core.errors import Conflict, Invalid
 from core.sql import lock_names
-from sagas import advancing, plans, unwinding
+from sagas import advancing, memory, plans, unwinding
 from sagas.models import Step
 from sagas.moves import move_run
 from sagas.plans import PlannedStep
@@ -29,11 +29,13 @@ class Opening:
     on_behalf_of: str = ""
     idle_after: timedelta | None = None
     invariants: dict[str, Any] | None = None
+    values: dict[str, memory.Entry] = field(default_factory=dict)
 
     @property
     def hash(self) -> str:
         steps = [[step.id, step.tool, step.arguments, step.adapter] for step in self.steps or ()]
-        return exactjson.fingerprint(steps, self.on_behalf_of, self.invariants)
+        values = {name: [entry.contract, entry.value] for name, entry in self.values.items()}
+        return exactjson.fingerprint(steps, self.on_behalf_of, self.invariants, values)
 
 
 def open_saga(actor: Actor, opening: Opening) -> tuple[Run, bool]:
@@ -44,12 +46,16 @@ def open_saga(actor: Actor, opening: Opening) -> tuple[Run, bool]:
         if earlier := agent.runs.filter(idempotency_key=opening.key).first():
             admission.ensure_same_request(earlier, opening.hash)
             return earlier, False
-        plan = plans.examine(agent, opening.steps, opening.invariants, on_denial) if opening.steps else None
+        memos = memory.checked(opening.values, {})
+        plan = (
+            plans.examine(agent, opening.steps, opening.invariants, on_denial, memos=memos) if opening.steps else None
+        )
         run = Run.saga(
             agent=agent, idempotency_key=opening.key, request_hash=opening.hash, invariants=opening.invariants
         )
         run.idle_after = opening.idle_after or run.idle_after
         writes.insert(run)
+        memory.store(run, memos, {})
         if plan:
             move_run(run, RunState.RUNNING, actor=agent, is_closed=True, size=len(plan.steps))
             _lay_out(run, plan, opening)

@@ -9,13 +9,15 @@ from approvals.intake import admission
 from approvals.intake.checks import check
 from approvals.invariants.guard import Guard
 from approvals.models import Action, Run
-from catalog import listings
+from catalog import joints, listings
 from catalog.expressions import ExpressionError
+from catalog.joints import Fit, Joint
 from catalog.listings import Listing
 from core.accounts.models import Agent
 from core.errors import Forbidden, Invalid, Refusal
 from core.wording import sentence, shortened, suggestion
 from sagas import adapters, outlook
+from sagas.models import Memo
 from sagas.outlook import Outlook
 
 MAX_STEPS = 200
@@ -36,11 +38,12 @@ class CheckedPlan:
     steps: list[PlannedStep]
     catalog: Mapping[str, Listing]
     outlook: Outlook
+    joints: dict[str, Joint]  # by the step that each one feeds
 
 
 class _Fault(Exception):
-    def __init__(self, field: str, message: str, refusal: type[Refusal] = Invalid) -> None:
-        self.field, self.message, self.refusal = field, message, refusal
+    def __init__(self, field: str, message: str, refusal: type[Refusal] = Invalid, **details: Any) -> None:
+        self.field, self.message, self.refusal, self.details = field, message, refusal, details
 
 
 def examine(
@@ -48,6 +51,8 @@ def examine(
     steps: Sequence[PlannedStep],
     invariants: dict[str, Any] | None = None,
     on_denial: Callable[[Action, dict[str, Any]], None] = lambda draft, denial: None,
+    *,
+    memos: Sequence[Memo] = (),
 ) -> CheckedPlan:
     """Raises a refusal that names the first step at fault."""
     if len(steps) > MAX_STEPS:
@@ -55,6 +60,8 @@ def examine(
         raise _refusal(fault, MAX_STEPS, steps[MAX_STEPS])
     catalog = listings.with_named_tools(step.tool for step in steps)
     checked: dict[str, PlannedStep] = {}
+    found: dict[str, Joint] = {}
+    held = {memo.name: memo.contract.spec.value_schema.document for memo in memos}
     run, drafts = Run(agent=agent, invariants=invariants), []
     for index, step in enumerate(steps):
         try:
@@ -73,23 +80,29 @@ def examine(
             on_denial(draft, denial)
             fault = _Fault(denial["field"], denial["message"], Invalid if draft.version_id else Forbidden)
             raise _refusal(fault, index, step)
+        try:
+            if step.adapter:
+                found[step.id] = _joint(step, checked, held, catalog)
+        except _Fault as misfit:
+            raise _refusal(misfit, index, step) from None
     sketch = outlook.of([(step.id, catalog[step.tool].spec) for step in steps])
-    return CheckedPlan(list(checked.values()), catalog, sketch)
+    return CheckedPlan(list(checked.values()), catalog, sketch, found)
 
 
 def _refusal(fault: _Fault, index: int, step: PlannedStep) -> Refusal:
     name = shortened(step.id, 64)
     message = f"Step {name}: {sentence(fault.message)} Nothing has run."
-    return fault.refusal(message, field=f"steps[{index}].{fault.field}", step=name)
+    return fault.refusal(message, field=f"steps[{index}].{fault.field}", step=name, **fault.details)
 
 
 def _with_adapter_checked(step: PlannedStep, earlier: list[str], later: list[str]) -> PlannedStep:
     if not step.adapter:
         return step
     try:
-        adapters.read(step.adapter)
-        if not (wanted := adapters.references(step.adapter)):  # so its arguments are known already
-            return replace(step, arguments=adapters.apply(step.adapter, step.arguments, {}), adapter="")
+        reads_memory = "memory" in adapters.read(step.adapter).variables
+        wanted = adapters.references(step.adapter)
+        if not (wanted or reads_memory):  # so its arguments are known already
+            return replace(step, arguments=adapters.apply(step.adapter, step.arguments, {}, {}), adapter="")
     except ExpressionError as error:
         raise _Fault("adapter", f"Its adapter can't be used: {error}") from None
     for name in wanted:
@@ -112,3 +125,21 @@ def _denial(draft: Action, adapter: str, guard: Guard) -> dict[str, Any] | None:
     denial = check(draft, draft.spec, known=known).denial or guard.refusal(draft, known=known)
     guard.suppose(draft, known=known)
     return denial
+
+
+def _joint(
+    step: PlannedStep, earlier: Mapping[str, PlannedStep], held: Mapping[str, Any], catalog: Mapping[str, Listing]
+) -> Joint:
+    sources: dict[tuple[str, ...], Any] = {}
+    for name in adapters.references(step.adapter):
+        producer = catalog[earlier[name].tool].spec
+        sources["steps", name, "result"] = joints.schema_of(producer, "output")
+        sources["steps", name, "arguments"] = joints.schema_of(producer, "input")
+    for name, *_ in adapters.read(step.adapter).fields_of("memory"):
+        if name not in held:
+            raise _Fault("adapter", f"It reads memory.{name}, which the plan's `memory` lacks.{suggestion(name, held)}")
+        sources["memory", name] = held[name]
+    joint = joints.examine(step.adapter, sources, catalog[step.tool].spec, step.arguments)
+    if joint.fit == Fit.MISFIT:
+        raise _Fault("adapter", joint.message, needs=joint.kind)
+    return joint

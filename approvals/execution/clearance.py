@@ -37,6 +37,7 @@ class Clearance:
         self.services = {service.pk: service for service in listings.services(wanted)}
         self.agents = {agent.pk: agent for agent in _agents({action.agent_id for action in actions})}
         self.catalog = listings.current(action.tool for action in actions)
+        self.catalog |= listings.pinned({one.pinned_tool for one in actions if one.held_to_id}, self.catalog)
         self.approvers = votes.approvers(actions)
         self.paused = set(pauses.in_force())
         for action in actions:
@@ -58,7 +59,7 @@ class Clearance:
             expire([action])
         elif not self.agents[action.agent_id].may_call(action.tool):
             stop(action, State.CANCELLED, "not_allowed", "The agent may no longer call this tool.", actor=WORKER)
-        elif self.catalog[action.tool].is_retired:
+        elif self.catalog[action.pinned_tool if action.held_to_id else action.tool].is_retired:
             stop(action, State.CANCELLED, "retired", "The tool has been retired.", actor=WORKER)
         elif denial := self.guard.refusal(action):  # the invariants have changed since it was proposed
             stop(action, State.CANCELLED, denial["code"], denial["message"], actor=WORKER)
@@ -76,10 +77,13 @@ class Clearance:
         listing, needed = self.catalog[action.tool], []
         if changes:
             needed = [votes.requirement("The address of a service that it uses has changed.")]
-        elif not action.requirements and listing.version_id != action.version_id:
+        elif not action.requirements and listing.version_id != (action.held_to_id or action.version_id):
             # Nobody has looked at this one, so a tool that has since been tightened is held to its new word.
-            ruling = check(action, listing.spec)
-            if ruling.denial or ruling.requirements or (ruling.awaits_before and listing.spec.writes):
+            if action.held_to_id:
+                writes.update(action, held_to_id=listing.version_id)
+            ruling = check(action, action.spec if action.held_to_id else listing.spec)
+            is_misread = not action.held_to_id and listing.spec.writes and listing.spec.meaning != action.spec.meaning
+            if ruling.denial or ruling.requirements or (ruling.awaits_before and listing.spec.writes) or is_misread:
                 why = "The tool has changed, and may no longer allow this to run unattended."
                 needed = [*ruling.requirements, votes.requirement(why)]
         if not needed and not votes.unmet(action.requirements, self.approvers[action.pk]):

@@ -7,6 +7,7 @@ from functools import partial
 from django.utils import timezone
 
 from approvals import tasks, turns
+from approvals.artifacts import handing
 from approvals.execution import attempts, before, compensating, lanes
 from approvals.execution.calls import Call, lease_for
 from approvals.execution.clearance import Clearance
@@ -14,7 +15,6 @@ from approvals.execution.settlement import lose_track, stop
 from approvals.models import Action, Task
 from approvals.moves import keep_waiting
 from approvals.states import State, Wait
-from catalog.connectors import requests
 from catalog.connectors.requests import Outbound
 from catalog.models import Service
 from catalog.spec.services import Kind
@@ -66,7 +66,7 @@ def request_for(action: Action) -> Outbound | None:
     """What to send. If that can't be built, the action is stopped unsent."""
     action.sent_at, unsent = action.sent_at or timezone.now(), action.sent_at
     try:
-        return requests.build(action.spec, action.arguments, action.scope(), action.key)
+        return handing.call_for(action)
     except Invalid as refusal:
         action.sent_at = unsent
         stop(action, State.CANCELLED, "broken_contract", refusal.message, actor=WORKER)

@@ -37,7 +37,7 @@ def draft(
 ) -> Action:
     """An action that isn't stored yet. It has no version if the agent can't call such a tool."""
     action = Action(agent=agent, tool=tool, arguments=arguments, **fields)
-    if tool in catalog and not catalog[tool].is_retired and agent.may_call(tool):
+    if tool in catalog and not catalog[tool].is_retired and agent.may_call(catalog[tool].name):
         binding.bind(action, catalog)
         longest = action.spec.approval.expires_after
         action.expires_at = action.created_at + (longest if expires_in is None else min(expires_in, longest))
@@ -106,9 +106,12 @@ def follow(action: Action, ruling: Ruling, *, actor: Actor, book: Book | None = 
 
 
 def why_unavailable(action: Action) -> dict[str, Any]:
-    agent, tool = action.agent, action.tool
+    agent, (tool, major) = action.agent, listings.unpinned(action.tool)
     if not agent.may_call(tool):
         message = f"The agent {agent.name} is not allowed to call {tool}."
         return violations.denial("not_allowed", action, [Breach(Kind.INVARIANT.value, ALLOWED_TOOLS, message, "tool")])
+    if major is not None and (now := listings.current([tool]).get(tool)) and not now.is_retired:
+        message = f"{action.tool} has been retired, or never existed. The current version is {tool}@{now.spec.version}."
+        return error("unknown_version", message, field="tool")
     offered = [name for name, listing in listings.current().items() if agent.may_call(name) and not listing.is_retired]
     return error("unknown_tool", f"The catalog offers no tool named {tool}.{suggestion(tool, offered)}", field="tool")

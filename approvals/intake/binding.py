@@ -15,9 +15,11 @@ from core import exactjson
 def bind(action: Action, catalog: Mapping[str, Listing]) -> None:
     """Fix a new action to the catalog as it is now."""
     listing = catalog[action.tool]
+    action.tool, action.held_to_id = listing.name, listing.newer_id
     action.version_id, action.service_id = listing.version_id, listing.service_id
     action.destination = listing.destination
-    action.pins = {name: _pin(catalog[name]) for name in listings.relied_on(listing, catalog)}
+    named = listings.relied_on(listing, catalog)
+    action.pins = {name: _pin(listing if name == listing.name else catalog[name]) for name in named}
     action.digest = digest(action)
 
 

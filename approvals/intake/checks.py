@@ -5,13 +5,16 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from approvals import violations
+from approvals.artifacts import handing
 from approvals.decisions.votes import Requirement, requirement
+from approvals.intake import pins
 from approvals.masking import Masking
 from approvals.models import Action
 from approvals.violations import Breach, Kind
 from catalog.connectors import requests
 from catalog.expressions import Expression, ExpressionError, Scope
 from catalog.masking import MASK
+from catalog.models import spec_of
 from catalog.spec.tools import Risk, ToolSpec, Undo
 from core import exactjson
 from core.errors import Invalid
@@ -57,6 +60,8 @@ def check(
     if tool.risk == Risk.HIGH:
         needed.append(requirement(HIGH_RISK))
     needed += required_by_rules(tool, scope)
+    if action.held_to_id:
+        needed += [one for one in _required_of_a_pin(action, spec_of(action.held_to_id), scope) if one not in needed]
     if (original := action.compensates) and original.spec.compensation and original.spec.compensation.review:
         needed.append(requirement(REVIEW))
     needed += amiss
@@ -85,6 +90,17 @@ def required_by_rules(tool: ToolSpec, scope: Scope) -> list[Requirement]:
         elif matched:
             needed.append(requirement(rule.message or f"A rule asks for it: {source}", rule.reviewers, rule.quorum))
     return needed
+
+
+def _required_of_a_pin(action: Action, current: ToolSpec, scope: Scope) -> list[Requirement]:
+    needed = [requirement(HIGH_RISK)] if current.risk == Risk.HIGH else []
+    needed += [
+        requirement(f"{UNEVALUATED}: {why}") for why in pins.doubts(current, action.spec, action.arguments, scope)
+    ]
+    if pins.reads_alike(current, action.spec):
+        return needed + required_by_rules(current, scope)
+    # Whether a rule matches can't be told from other fields, or other units, so each one's reviewers are asked.
+    return needed + required_by_rules(current, Scope())
 
 
 def summarise(tool: ToolSpec, arguments: dict[str, Any], scope: Scope) -> str:
@@ -137,6 +153,9 @@ def _broken_clauses(
             cause = action.before.get("problem") if action.before and "before" in clause.rule.variables else None
             message = f"The rule {clause.rule.source} couldn't be checked: {cause or failure}"
         breaches.append(Breach(Kind.PRECONDITION.value, clause.rule.source, sentence(message), field_of(clause.rule)))
+    breaches += handing.breaches(action.agent_id, tool, given)
+    if action.held_to_id and not breaches:
+        breaches += pins.breaches(spec_of(action.held_to_id), given, scope, can_tell)
     add = tool.request.add if tool.request else None
     if not breaches and known is None and (add is None or can_tell(add)):
         try:

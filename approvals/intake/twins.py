@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from datetime import datetime
 
 from django.db.models import Q, QuerySet
@@ -10,6 +11,7 @@ from django.utils import timezone
 from approvals.models import Action
 from approvals.states import Effect
 from catalog.expressions import ExpressionError, Scope
+from catalog.models import spec_of
 from core import exactjson
 from core.prepared import prepared
 from core.sql import lock_names
@@ -21,12 +23,13 @@ def key_for(action: Action, arguments: dict[str, object]) -> str | None:
     tool = action.spec
     if not tool.writes:
         return None
-    try:
-        identity = tool.identity.value(Scope(args=arguments)) if tool.identity else arguments
-    except ExpressionError:
-        # All the actions of a tool whose identity can't be told are taken as the same.
-        return exactjson.fingerprint(tool.name)
-    return exactjson.fingerprint(tool.name, identity)
+    # A pinned call is known as the current version would know it, so that each finds the other.
+    for judge in [spec_of(action.held_to_id), tool] if action.held_to_id else [tool]:
+        with suppress(ExpressionError):
+            identity = judge.identity.value(Scope(args=arguments)) if judge.identity else arguments
+            return exactjson.fingerprint(tool.name, identity)
+    # All the actions of a tool whose identity can't be told are taken as the same.
+    return exactjson.fingerprint(tool.name)
 
 
 class Register:

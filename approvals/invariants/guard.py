@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from approvals import amounts, violations
+from approvals.intake import pins
 from approvals.intake.checks import field_of, is_about
 from approvals.invariants import ledger, spec
 from approvals.invariants.ledger import Account, Place
@@ -82,7 +83,7 @@ class Guard:
     def _shares(self, action: Action, known: Set[str] | None) -> Iterator[tuple[Account, int | None]]:
         for one in self._accounts.get(action.pk, ()):
             if one.budget.sum is None or is_about(one.budget.sum, known):
-                yield one, one.budget.share(action.arguments)
+                yield one, None if pins.misreads(action, one.budget.sum) else one.budget.share(action.arguments)
 
     @property
     def _every_account(self) -> list[Account]:
@@ -104,6 +105,8 @@ class Guard:
         if share is None:
             assert budget.sum is not None
             advice = f"This call can't be counted: {budget.sum.source} must be a number from 0 to {amounts.LARGEST:,}."
+            if pins.misreads(action, budget.sum):
+                advice = f"A call of {action.pinned_tool} can't be counted against it. Call the current version."
         else:
             if held and share <= held.amount and not afresh:
                 return None

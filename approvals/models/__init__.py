@@ -1,4 +1,5 @@
 from approvals.models.actions import Action, Decision, Verdict
+from approvals.models.artifacts import Artifact
 from approvals.models.attention import Claim, Roll
 from approvals.models.evidence import Attempt, Lookup
 from approvals.models.health import Drop, Sample
@@ -16,6 +17,7 @@ from approvals.models.violations import Violation
 __all__ = [
     "Abandoned",
     "Action",
+    "Artifact",
     "Attempt",
     "Channel",
     "Claim",

@@ -46,6 +46,8 @@ class Action(Due):
 
     # What the catalog said, and so what people are shown.
     version = models.ForeignKey(Version, models.PROTECT, null=True, related_name="+", db_index=False)
+    # If it pins an earlier major: the current version, whose rules it is held to as well.
+    held_to = models.ForeignKey(Version, models.PROTECT, null=True, related_name="+", db_index=False)
     service = models.ForeignKey(Service, models.PROTECT, null=True, related_name="+", db_index=False)
     destination = models.TextField(blank=True)
     pins = ExactJSON(default=dict)  # the tools that it names: {name: {version, service, destination}}
@@ -131,6 +133,11 @@ class Action(Due):
         """The tool as it was when the action was proposed. An action denied for want of a tool has none."""
         assert self.version_id is not None
         return spec_of(self.version_id)
+
+    @property
+    def pinned_tool(self) -> str:
+        """How to ask for the same major version again."""
+        return f"{self.tool}@{self.spec.version}" if self.version_id else self.tool
 
     @property
     def kind(self) -> Kind:

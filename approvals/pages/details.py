@@ -12,6 +12,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from approvals import access
+from approvals.artifacts import showing
 from approvals.decisions import votes
 from approvals.execution import compensating
 from approvals.intake import twins
@@ -82,6 +83,10 @@ class Detail:
     @cached_property
     def whole(self) -> dict[str, str]:
         return {part: reverse("action-whole", args=[self.action.pk, part]) for part in PARTS}
+
+    @cached_property
+    def files(self) -> list[showing.Shown]:
+        return showing.of(self.action)
 
     # Deciding
 

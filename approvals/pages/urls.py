@@ -1,5 +1,6 @@
 from django.urls import path
 
+from approvals.artifacts import showing
 from approvals.pages import actions, attention, bulk, editing, history, inbox, lists
 
 urlpatterns = [
@@ -12,5 +13,6 @@ urlpatterns = [
     path("actions/tool-names/", lists.tool_names, name="tool-names"),
     path("actions/<slug:action_id>/", actions.action, name="action"),
     path("actions/<slug:action_id>/edit/", editing.edit, name="action-edit"),
+    path("actions/<slug:action_id>/files/<slug:sha256>/", showing.download, name="action-file"),
     path("actions/<slug:action_id>/whole/<slug:part>/", actions.whole, name="action-whole"),
 ]

@@ -175,6 +175,8 @@ CONTEXT = Section(
 CONTRACT = Section(
     "What must hold",
     (
+        Slot("version", "Major version", "number", "Raise it for a breaking change. Agents can pin the one before."),
+        Slot("meaning", "What its values mean", "text", "Such as units. Changing this declares a change of meaning."),
         Slot("preconditions", "Before it is sent", "list", example="precondition", columns=CLAUSE),
         Slot("postconditions", "Of its result", "list", example="postcondition", columns=CLAUSE),
         Slot("invariants", "Of every single result, even in a test run", "list", example="rule", columns=CLAUSE),
@@ -216,6 +218,7 @@ SCHEMAS = Section(
     (
         Slot("input_schema", "Arguments, as JSON Schema", "json"),
         Slot("output_schema", "Result, as JSON Schema", "json"),
+        Slot("artifacts", "Arguments that are files, as JSON", "json", example='{"invoice": {"types": ["pdf"]}}'),
     ),
     is_folded=True,
 )

@@ -26,6 +26,39 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Version",
+            fields=[
+                (
+                    "id",
+                    core.fields.Code(
+                        default=functools.partial(core.fields.new_id, *("ver",)), primary_key=True, serialize=False
+                    ),
+                ),
+                ("number", models.PositiveIntegerField()),
+                ("major", models.PositiveIntegerField(default=1)),
+                ("verdict", models.CharField(blank=True, max_length=20)),
+                ("source", core.fields.ExactJSON()),
+                ("complete", core.fields.ExactJSON()),
+                ("description", models.TextField(blank=True)),
+                ("undo", models.CharField(max_length=20)),
+                ("relies_on", core.fields.ExactJSON(default=list)),
+                ("loosened", core.fields.ExactJSON(default=list)),
+                ("published_by", models.TextField()),
+                ("asked_by", models.TextField(blank=True)),
+                ("published_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("note", models.TextField(blank=True)),
+                (
+                    "tool",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="versions",
+                        to="catalog.tool",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="Policy",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -44,6 +77,18 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="DataContract",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("name", models.CharField(max_length=128)),
+                ("version", models.PositiveIntegerField()),
+                ("source", core.fields.ExactJSON()),
+            ],
+            options={
+                "constraints": [models.UniqueConstraint(fields=("name", "version"), name="contract_version_is_unique")],
+            },
+        ),
+        migrations.CreateModel(
             name="Suite",
             fields=[
                 (
@@ -58,6 +103,37 @@ class Migration(migrations.Migration):
                 ),
                 ("source", core.fields.ExactJSON()),
             ],
+        ),
+        migrations.CreateModel(
+            name="OldMajor",
+            fields=[
+                (
+                    "version",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        primary_key=True,
+                        related_name="+",
+                        serialize=False,
+                        to="catalog.version",
+                    ),
+                ),
+                ("is_retired", models.BooleanField(default=False)),
+                ("why", models.TextField(blank=True)),
+            ],
+        ),
+        migrations.AddField(
+            model_name="tool",
+            name="current",
+            field=models.OneToOneField(
+                null=True, on_delete=django.db.models.deletion.PROTECT, related_name="+", to="catalog.version"
+            ),
+        ),
+        migrations.AddField(
+            model_name="version",
+            name="service",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.PROTECT, related_name="versions", to="catalog.service"
+            ),
         ),
         migrations.CreateModel(
             name="ServiceDraft",
@@ -145,50 +221,6 @@ class Migration(migrations.Migration):
                     )
                 ],
             },
-        ),
-        migrations.CreateModel(
-            name="Version",
-            fields=[
-                (
-                    "id",
-                    core.fields.Code(
-                        default=functools.partial(core.fields.new_id, *("ver",)), primary_key=True, serialize=False
-                    ),
-                ),
-                ("number", models.PositiveIntegerField()),
-                ("source", core.fields.ExactJSON()),
-                ("complete", core.fields.ExactJSON()),
-                ("description", models.TextField(blank=True)),
-                ("undo", models.CharField(max_length=20)),
-                ("relies_on", core.fields.ExactJSON(default=list)),
-                ("loosened", core.fields.ExactJSON(default=list)),
-                ("published_by", models.TextField()),
-                ("asked_by", models.TextField(blank=True)),
-                ("published_at", models.DateTimeField(default=django.utils.timezone.now)),
-                ("note", models.TextField(blank=True)),
-                (
-                    "service",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.PROTECT, related_name="versions", to="catalog.service"
-                    ),
-                ),
-                (
-                    "tool",
-                    models.ForeignKey(
-                        db_index=False,
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="versions",
-                        to="catalog.tool",
-                    ),
-                ),
-            ],
-        ),
-        migrations.AddField(
-            model_name="tool",
-            name="current",
-            field=models.OneToOneField(
-                null=True, on_delete=django.db.models.deletion.PROTECT, related_name="+", to="catalog.version"
-            ),
         ),
         migrations.CreateModel(
             name="Draft",

@@ -49,6 +49,7 @@ def drafts(request: HttpRequest) -> HttpResponse:
         "blocked": list(islice(sorted(review.blocked.items()), MOST_BLOCKED)),
         "blocked_count": len(review.blocked),
         "names": list(review.ready),
+        "replayed": [*review.blocked, *(change.tool.name for change in review.plan.tools if change.old)][:MOST_DIFFS],
         "added": sorted(review.ready.keys() - set(names)),
         "unconfirmed": sum(len(draft.suggestions) for draft in review.ready.values()),
     }
@@ -107,6 +108,9 @@ def _shown(plan: Plan, rows: list[Unpublished], user: User) -> dict[str, Any]:
         "loosened": dict(loosened),
         "by_undo": sorted(by_undo.items()),
         "compared": compared,
+        "verdicts": [change for change in plan.tools if change.comparison][:MOST_BLOCKED],
+        "endings": plan.endings,
+        "joints": plan.joints,
         "cautions": [(change.tool.name, caution) for change in plan.tools for caution in change.cautions],
         "lacks_a_second": bool(plan.lacks_a_second(user)),
         "is_own_request": askers == {user},

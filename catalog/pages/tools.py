@@ -9,12 +9,13 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
 
-from catalog import diffs, drafts, history, suggestions
+from catalog import diffs, drafts, history, joints, listings, majors, suggestions
 from catalog.editor import tool_slots
 from catalog.editor.controls import in_words
 from catalog.editor.sheets import Sheet
 from catalog.models import Service
 from catalog.pages import lists
+from catalog.spec.tools import ToolSpec
 from core.accounts.models import Role
 from core.accounts.roles import visitor
 from core.errors import Invalid
@@ -57,9 +58,15 @@ def tool(request: HttpRequest, name: str) -> HttpResponse:
         "suggestions": suggestions.of(name, draft.suggestions) if draft else [],
         "diff": diffs.lines(current.source, draft.source) if current and draft else [],
         "page": Paginator(versions, VERSIONS_A_PAGE).get_page(request.GET.get("page")),
-        "dependents": history.dependents(name),
+        "dependents": [(listings.unpinned(label)[0], label) for label in history.dependents(name)],
+        "joints": _joints(current.spec) if current else [],
     }
     return render(request, "catalog/tool.html", context)
+
+
+def _joints(spec: ToolSpec) -> list[tuple[str, str, joints.Joint]]:
+    named = {name: listing.spec for name, listing in listings.current(spec.named_tools.values()).items()}
+    return [(spec.name, key, joint) for key, joint in joints.of_tool(spec, named).items()]
 
 
 def _act(request: HttpRequest, found: drafts.Working) -> HttpResponse:
@@ -75,6 +82,9 @@ def _act(request: HttpRequest, found: drafts.Working) -> HttpResponse:
         case "retire":
             history.retire(name, seen_revision=seen, by=user)
             messages.success(request, f"Retired {name}. No agent can call it.")
+        case "retire_major":
+            majors.retire(name, major := request.POST.get("major", ""), by=user)
+            messages.success(request, f"Retired {name}@{major}. No agent can pin it.")
         case _:
             raise Invalid("That isn't something that can be done to a tool.")
     return redirect("tool", name)

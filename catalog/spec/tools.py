@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, StrictBool, model_validator
 
 from catalog.expressions import Expression
+from catalog.spec.channels import ArtifactSpec
 from catalog.spec.health import Health, Sampled
 from catalog.spec.shapes import FieldName, Request
 from catalog.spec.values import (
@@ -171,6 +172,8 @@ class Postcondition(Spec):
 class ToolSpec(Spec):
     name: Name
     service: Name
+    version: Count = 1  # the major version, which agents can pin
+    meaning: str = ""
     description: str = ""
     risk: Annotated[Risk, Lower] = Risk.MEDIUM
     request: Request | None = None
@@ -180,6 +183,7 @@ class ToolSpec(Spec):
     timeout: Duration = timedelta(seconds=30)
     input_schema: JsonSchema | None = None
     output_schema: JsonSchema | None = None
+    artifacts: dict[FieldName, ArtifactSpec] = Field(default_factory=dict)
     before: Before | None = None
     summary: Annotated[Expression, Cel(PROPOSED, "string")] | None = None
 

@@ -8,7 +8,7 @@ from starlette.routing import compile_path
 from starlette.types import Receive, Scope, Send
 
 from core.errors import NotFound, Refusal
-from lastcall.api import actions, drafts, openapi, runs  # noqa: F401 - importing a module registers its calls
+from lastcall.api import actions, channels, drafts, openapi, runs  # noqa: F401 - importing a module registers its calls
 from lastcall.api.exchange import Backend
 from lastcall.api.routing import ENDPOINTS, PREFIX, problem
 

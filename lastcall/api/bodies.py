@@ -50,8 +50,17 @@ class StepBody(Body):
     id: Label
     tool: Annotated[str, Field(min_length=1, max_length=200)]
     arguments: Arguments = Field(default_factory=dict)
-    adapter: str | None = Field(None, description="A CEL map over `steps.<id>.result`, merged over `arguments`.")
+    adapter: str | None = Field(None, description="A CEL map over `steps` and `memory`, merged over `arguments`.")
     reason: Note | None = None
+
+
+class ValueBody(Body):
+    contract: Label = Field(description="A data contract from the catalog, such as `address@2`.")
+    value: Any
+
+
+class MemoryBody(Body):
+    memory: dict[str, ValueBody]
 
 
 class RunBody(Body):
@@ -59,6 +68,7 @@ class RunBody(Body):
     dry_run: bool = Field(False, description="Check the plan and say where its point of no return is. Nothing runs.")
     reason: Note | None = None
     on_behalf_of: Label | None = None
+    memory: dict[str, ValueBody] = Field(default_factory=dict, description="The first values of its shared memory.")
     idle_after: Lifetime | None = Field(None, description="When to ask a person about an open saga. 1h by default.")
     invariants: dict[str, Any] | None = Field(
         None, description="`tools`, `conditions` and `budgets` for this run. They hold beside the agent's own."

@@ -147,8 +147,8 @@ class Exchange:
             raise Invalid("The body must be a JSON object.", field="body")
         return validated(model, given)
 
-    async def raw_body(self) -> bytes:
-        limit, content = settings.LASTCALL_MAX_REQUEST, bytearray()
+    async def raw_body(self, limit: int | None = None) -> bytes:
+        limit, content = limit or settings.LASTCALL_MAX_REQUEST, bytearray()
         if int(self.request.headers.get("content-length", 0)) <= limit:
             async for chunk in self.request.stream():
                 content += chunk
@@ -156,7 +156,7 @@ class Exchange:
                     break
             else:
                 return bytes(content)
-        raise TooLarge("The body is larger than 1 MB.", field="body")
+        raise TooLarge(f"The body is larger than {limit // 1_000_000} MB.", field="body")
 
 
 def validated(model: type[B], given: dict[str, Any]) -> B:

@@ -22,6 +22,7 @@ PREFER = {
     "description": "`wait=30` holds the reply for up to 30 seconds, until there is an outcome or the agent must act.",
     "schema": {"type": "string"},
 }
+FILE = {"type": "string", "format": "binary"}
 ID = {"name": "id", "in": "path", "required": True, "schema": {"type": "string"}}
 
 
@@ -58,11 +59,13 @@ def _operation(call: Endpoint, schemas: dict[Any, Any]) -> dict[str, Any]:
     responses = {"200": {"description": "OK", **content(call.gives)}}
     if call.keyed:
         responses["201"] = {"description": "Created", **content(call.gives)}
+    file = {"requestBody": {"required": True, "content": {"application/octet-stream": {"schema": FILE}}}}
     responses["default"] = {"description": "A problem", **content(ProblemShape, "application/problem+json")}
     return {
         "operationId": call.handler.__name__,
         "description": inspect.getdoc(call.handler),
         "parameters": parameters,
         "responses": responses,
+        **(file if call.takes_file else {}),
         **({"requestBody": {"required": True, **content(call.body)}} if call.body else {}),
     }

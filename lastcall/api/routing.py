@@ -50,6 +50,7 @@ class Endpoint:
     body: type[BaseModel] | None = None
     query: type[BaseModel] | None = None
     keyed: bool = False  # takes an Idempotency-Key, and answers 201 when it makes something
+    takes_file: bool = False  # its body is bytes, which it reads itself
     waits: bool = False  # honours Prefer: wait
 
     async def answer(self, request: Request, backend: Backend) -> Response:

@@ -7,12 +7,14 @@ from typing_extensions import TypedDict
 
 from approvals.masking import masked
 from approvals.models import RunState, Task
+from catalog.joints import Fit, Kind
 from core.accounts.models import Actor, Agent
 from lastcall.api import shapes
 from lastcall.api.shapes import ActionShape
 from sagas import answers, messages, residue
 from sagas.outlook import Outlook
 from sagas.overview import Overview
+from sagas.plans import CheckedPlan
 from sagas.undo import Preview
 
 
@@ -21,6 +23,18 @@ class OutlookShape(TypedDict):
     can_fail_after: list[str]
     compensable_for_a_while: list[str]
     message: str
+
+
+class JointShape(TypedDict):
+    step: str
+    kind: Kind
+    fit: Fit
+    message: str
+
+
+class CheckShape(OutlookShape):
+    joints: list[JointShape]
+    needs_an_agent: list[str]
 
 
 class ResidueShape(TypedDict):
@@ -73,6 +87,15 @@ def of_outlook(outlook: Outlook) -> OutlookShape:
         "can_fail_after": outlook.at_risk,
         "compensable_for_a_while": outlook.limited,
         "message": outlook.message,
+    }
+
+
+def of_check(plan: CheckedPlan) -> CheckShape:
+    joints = plan.joints.items()
+    return {
+        **of_outlook(plan.outlook),
+        "joints": [{"step": step, "kind": one.kind, "fit": one.fit, "message": one.message} for step, one in joints],
+        "needs_an_agent": [step for step, one in joints if one.kind == Kind.AGENT],
     }
 
 

@@ -11,12 +11,12 @@ from approvals.invariants import spec
 from approvals.models import Run, Verdict
 from core.accounts.models import Actor
 from core.errors import Invalid
-from lastcall.api import run_shapes
+from lastcall.api import channels, run_shapes
 from lastcall.api.bodies import AnswerBody, PlanDecisionBody, RunBody, UndoBody
 from lastcall.api.exchange import Exchange
 from lastcall.api.routing import Created, endpoint
-from lastcall.api.run_shapes import OutlookShape, PreviewShape, RunShape
-from sagas import answers, decisions, opening, overview, plans, undo
+from lastcall.api.run_shapes import CheckShape, PreviewShape, RunShape
+from sagas import answers, decisions, memory, opening, overview, plans, undo
 from sagas.plans import PlannedStep
 
 
@@ -51,18 +51,21 @@ async def _after(exchange: Exchange, change: Callable[[Actor], Run]) -> RunShape
     return await _awaited(exchange, (await exchange.browse(change)).pk)
 
 
-@endpoint("POST", "/runs", body=RunBody, query=RunOptions, gives=RunShape | OutlookShape, keyed=True, waits=True)
-async def open_saga(exchange: Exchange, body: RunBody, options: RunOptions) -> RunShape | OutlookShape | Created:
+@endpoint("POST", "/runs", body=RunBody, query=RunOptions, gives=RunShape | CheckShape, keyed=True, waits=True)
+async def open_saga(exchange: Exchange, body: RunBody, options: RunOptions) -> RunShape | CheckShape | Created:
     """Open a saga or, with `steps`, post a whole plan. `dry_run` only checks the plan."""
     steps = [PlannedStep(s.id, s.tool, s.arguments, s.adapter or "", s.reason or "") for s in body.steps or ()]
     invariants = spec.for_a_run(body.invariants)
+    values = channels.entries(body.memory)
     if body.dry_run or options.dry_run:
-        plan = await exchange.browse(lambda actor: plans.examine(access.agent(actor), steps, invariants))
+        plan = await exchange.browse(
+            lambda actor: plans.examine(access.agent(actor), steps, invariants, memos=memory.checked(values, {}))
+        )
         if not steps:
             raise Invalid("A dry run needs steps to check.", field="steps")
-        return run_shapes.of_outlook(plan.outlook)
+        return run_shapes.of_check(plan)
     asked = opening.Opening(
-        exchange.idempotency_key, steps, body.reason or "", body.on_behalf_of or "", body.idle_after, invariants
+        exchange.idempotency_key, steps, body.reason or "", body.on_behalf_of or "", body.idle_after, invariants, values
     )
     run, is_new = await exchange.browse(lambda actor: opening.open_saga(actor, asked))
     shape = await _awaited(exchange, run.pk)

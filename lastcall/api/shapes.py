@@ -47,6 +47,9 @@ class ActionPage(TypedDict):
 
 class ToolShape(TypedDict):
     name: str
+    version: int
+    meaning: str
+    artifacts: dict[str, Any]
     description: str
     input_schema: dict[str, Any]
     output_schema: dict[str, Any] | None
@@ -99,6 +102,9 @@ def of_tool(offer: Offer) -> ToolShape:
     tool = offer.tool
     return {
         "name": tool.name,
+        "version": tool.version,
+        "meaning": tool.meaning,
+        "artifacts": {name: file.written() for name, file in tool.artifacts.items()},
         "description": tool.description,
         "input_schema": offer.input_schema,
         "output_schema": offer.output_schema,

@@ -21,7 +21,7 @@ def requiring(rule, schema=CENTS):
 
 
 def cautions(fields):
-    plan = publishing.plan({"tools": [tool(**fields), LOOK]})
+    plan = publishing.plan({"tools": [tool(version=2, **fields), LOOK]})
     return [caution.message for change in plan.tools for caution in change.cautions]
 
 
@@ -77,10 +77,11 @@ def test_a_name_that_has_cannot_take_is_tested_with_in(studio):
     assert 'test "If-Match" in args first' in said
 
 
-def test_a_partner_that_is_given_none_of_the_arguments_it_requires_is_a_warning(studio):
+def test_a_partner_that_is_given_none_of_the_arguments_it_requires_is_refused(studio):
     studio.apply(tool("refund", input_schema=CENTS))
 
-    assert cautions(undone()) == ["refund requires cents, and is given no arguments."]
+    with pytest.raises(Unsound, match="refund requires cents, which it isn't given"):
+        cautions(undone())
 
 
 def test_a_change_to_a_reads_schema_cannot_break_a_tool_that_reads_it(studio):

@@ -46,7 +46,7 @@ def test_loosening_needs_a_reason(studio):
 
 
 def test_going_back_publishes_the_old_words_as_a_new_version(studio):
-    studio.apply(tool(risk="high"))
+    studio.apply(studio.source() | {"risk": "high"})
 
     review = studio.ann.open("tools/pay/versions/1/").send()
     assert "no longer high" in review.text

@@ -10,6 +10,7 @@ from catalog.editor import service_slots, tool_slots
 from catalog.editor.slots import model_below
 from catalog.models import Draft, Version
 from catalog.spec.auth import Secret
+from catalog.spec.channels import ArtifactSpec
 from catalog.spec.services import ServiceSpec
 from catalog.spec.tools import ToolSpec
 from tests.editor.studio import CENTS, tool
@@ -20,7 +21,7 @@ EXAMPLE = documents.load((Path(__file__).parents[1] / "catalog" / "example.yaml"
 def keys_of(model, above=""):
     for key, info in model.model_fields.items():
         below = model_below(info)
-        yield from keys_of(below, f"{above}{key}.") if below not in (None, Secret) else [f"{above}{key}"]
+        yield from keys_of(below, f"{above}{key}.") if below not in (None, Secret, ArtifactSpec) else [f"{above}{key}"]
 
 
 @pytest.mark.parametrize(

@@ -7,13 +7,14 @@ from typing import Any
 from django.core.management import CommandError
 from tqdm import tqdm
 
+from approvals.evolution import replays
 from catalog import diffs, documents, publishing
 from catalog.contracts import subjects, trials
 from catalog.contracts.subjects import Subject
 from catalog.importers import drafting, previews, reports
 from catalog.importers.targets import Target
 from catalog.models import Suite, Trial
-from catalog.plans import Plan
+from catalog.plans import Plan, Unsound
 from core import exactjson
 from core.accounts.models import OPERATOR
 from core.wording import counted
@@ -54,8 +55,13 @@ class Command(Subcommands):
 
     def apply(self, file: str, dry_run: bool, note: str, **_: Any) -> None:
         """Publish the services and tools in a file. Those that it leaves out stay as they are."""
-        plan = publishing.plan(documents.load(read(file)))
-        report = list(diffs.of_plan(plan, detailed=dry_run))
+        try:
+            plan = publishing.plan(documents.load(read(file)))
+        except Unsound as unsound:
+            for line in replays.report(unsound.plan) if dry_run and unsound.plan else ():
+                self.stdout.write(line)
+            raise
+        report = [*diffs.of_plan(plan, detailed=dry_run), *(replays.report(plan) if dry_run else ())]
         if not dry_run:
             publishing.publish(plan, by=OPERATOR, note=note)
         self.stdout.write("\n".join(report) or "Nothing to change.")

@@ -1,0 +1,77 @@
+"""Storing an agent's files, each checked to be the type that it is said to be."""
+
+import csv
+import hashlib
+import io
+import re
+from typing import Any
+
+from approvals import access
+from approvals.models import Artifact
+from catalog.spec.channels import TEXT_TYPES
+from core import exactjson, writes
+from core.accounts.models import Actor
+from core.audit.trail import record
+from core.errors import Invalid
+from core.sql import lock_names
+from core.wording import sentence
+
+REFERENCE = re.compile(r"sha256:[0-9a-f]{64}\.[a-z]{3,4}")
+MEDIA_TYPES = {
+    "json": "application/json",
+    "csv": "text/csv",
+    "txt": "text/plain",
+    "pdf": "application/pdf",
+    "png": "image/png",
+    "jpg": "image/jpeg",
+    "zip": "application/zip",
+    "bin": "application/octet-stream",
+}
+SIGNATURES = {"pdf": b"%PDF-", "png": b"\x89PNG\r\n\x1a\n", "jpg": b"\xff\xd8\xff", "zip": b"PK"}
+
+
+def upload(actor: Actor, content: bytes, media_type: str) -> Artifact:
+    """The same bytes again give the same artifact."""
+    agent, given = access.agent(actor), media_type.partition(";")[0].strip().lower()
+    kind = next((kind for kind, known in MEDIA_TYPES.items() if known == given), "bin")
+    if not content:
+        raise Invalid("The file is empty. Send its bytes as the body.", field="body")
+    try:
+        if not content.startswith(SIGNATURES.get(kind, b"")):
+            raise ValueError("it doesn't begin as such a file does")
+        if kind in TEXT_TYPES:
+            value_of(kind, content)
+    except (ValueError, csv.Error) as error:
+        raise Invalid(sentence(f"This isn't a {kind} file: {exactjson.storable(str(error))}"), field="body") from None
+    reference = f"sha256:{hashlib.sha256(content).hexdigest()}.{kind}"
+    with writes.writing():
+        lock_names([f"artifact {agent.pk} {reference}"])
+        if not (artifact := find(agent.pk, reference)):
+            artifact = Artifact.objects.create(agent=agent, reference=reference, size=len(content), content=content)
+            record("artifact.uploaded", f"artifact:{artifact.pk}", actor=agent)
+    return artifact
+
+
+def find(agent_id: int, reference: Any) -> Artifact | None:
+    """Its content is read when first used."""
+    if not (isinstance(reference, str) and REFERENCE.fullmatch(reference)):
+        return None
+    return Artifact.objects.filter(agent=agent_id, reference=reference).defer("content").first()
+
+
+def text_of(content: bytes) -> str:
+    return bytes(content).decode("utf-8-sig")
+
+
+def value_of(kind: str, content: bytes) -> Any:
+    """What a schema is held against. For CSV that is a list of rows, each a map from the header's names to text."""
+    text = text_of(content)
+    if kind != "csv":
+        return exactjson.parse(text) if kind == "json" else text
+    header, *rows = [row for row in csv.reader(io.StringIO(text, newline=""), strict=True) if row] or [[]]
+    if len(set(header)) < len(header):
+        raise ValueError("its header names a column twice")
+    for number, row in enumerate(rows, 2):
+        if len(row) != len(header):
+            raise ValueError(f"row {number} has {len(row)} fields, and the header has {len(header)}")
+    return [dict(zip(header, row, strict=True)) for row in rows]

@@ -1,0 +1,61 @@
+"""An action's files as a person sees them. The browser is never left to interpret one as a page."""
+
+from dataclasses import dataclass
+
+from django.http import HttpRequest, HttpResponse
+
+from approvals import access
+from approvals.artifacts import files
+from approvals.masking import masked
+from approvals.models import Action, Artifact
+from catalog.spec.channels import TEXT_TYPES
+from core import exactjson
+from core.accounts.roles import visitor
+from core.errors import NotFound
+
+
+@dataclass(frozen=True)
+class Shown:
+    argument: str
+    artifact: Artifact
+    action: Action
+
+    @property
+    def has_secrets(self) -> bool:
+        schema = self.action.spec.artifacts[self.argument].content_schema
+        return bool(schema and schema.marks)
+
+    @property
+    def is_image(self) -> bool:
+        return self.artifact.type in ("png", "jpg") and not self.has_secrets
+
+    @property
+    def text(self) -> str:
+        artifact, schema = self.artifact, self.action.spec.artifacts[self.argument].content_schema
+        if artifact.type not in TEXT_TYPES:
+            return ""
+        if schema and schema.marks:
+            return exactjson.dumps(schema.marks.masked(files.value_of(artifact.type, artifact.content)), indent=2)
+        return files.text_of(artifact.content)
+
+
+def of(action: Action) -> list[Shown]:
+    """`action` is masked already, so a file in a secret argument isn't found."""
+    names = action.spec.artifacts if action.version_id else ()
+    found = ((name, files.find(action.agent_id, action.arguments.get(name))) for name in names)
+    return [Shown(name, artifact, action) for name, artifact in found if artifact]
+
+
+def download(request: HttpRequest, action_id: str, sha256: str) -> HttpResponse:
+    """The address names the bytes, so a page that is out of date can't show another file than its own."""
+    user = visitor(request)
+    action = masked(access.seen_by(user, access.actions(user).filter(pk=action_id).first()))
+    alike = [shown for shown in of(action) if shown.artifact.sha256 == sha256]
+    if not alike or any(shown.has_secrets for shown in alike):
+        raise NotFound("This action has no such file.")
+    artifact = alike[0].artifact
+    media_type = files.MEDIA_TYPES[artifact.type if alike[0].is_image else "bin"]
+    # A spreadsheet would run the formulas in a .csv.
+    name = f"{sha256[:12]}.{artifact.type}{'.txt' if artifact.type == 'csv' else ''}"
+    headers = {"Content-Disposition": f'attachment; filename="{name}"', "X-Content-Type-Options": "nosniff"}
+    return HttpResponse(bytes(artifact.content), content_type=media_type, headers=headers)

@@ -1,0 +1,110 @@
+"""What can be proved about two JSON Schemas, and where they part."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import jsonschema_rs
+from jsonschema_rs.canonical import Containment, Satisfiability
+
+from core import exactjson
+from core.wording import shortened
+
+Document = dict[str, Any]
+
+NOTHING: Document = {"not": {}}
+ROOT_KEYS = ("$schema", "$defs", "definitions")
+ANNOTATIONS = {"title", "description", "examples", "default", "deprecated", "$comment", *ROOT_KEYS}
+MOST_HOPS = 20
+
+
+def covers(wide: Document, narrow: Document) -> bool | None:
+    """Whether `wide` admits all that `narrow` does, or None if that can't be told."""
+    try:
+        answer = _canonical(wide).covers(_canonical(narrow))
+    except ValueError:
+        return None
+    return True if answer == Containment.YES else False if answer == Containment.NO else None
+
+
+def are_disjoint(one: Document, other: Document) -> bool:
+    """Whether provably no value meets both."""
+    try:
+        return bool(_canonical(one).intersect(_canonical(other)).satisfiability() == Satisfiability.NO)
+    except ValueError:
+        return False
+
+
+def _canonical(document: Document) -> Any:
+    return jsonschema_rs.canonicalize(document, offline=True)
+
+
+def resolved(schema: Document) -> Document:
+    """The schema that this one refers to, standing by itself. It admits at least as much."""
+    for _ in range(MOST_HOPS):
+        if "$ref" not in schema:
+            return schema
+        steps = str(schema["$ref"]).split("/")
+        is_local = len(steps) == 3 and steps[0] == "#" and steps[1] in ROOT_KEYS[1:]
+        schema = standalone(schema.get(steps[1], {}).get(steps[2]) if is_local else None, schema)
+    return {}
+
+
+def standalone(part: Any, root: Document) -> Document:
+    """A part of a schema, with the definitions that it may refer to. One that refers elsewhere admits anything."""
+    if not isinstance(part, dict):
+        return NOTHING if part is False else {}
+    whole = part | {key: root[key] for key in ROOT_KEYS if key in root}
+    text = exactjson.dumps(whole).replace(" ", "")
+    local = sum(text.count(f'"$ref":"#/{key}/') for key in ROOT_KEYS[1:])
+    return whole if text.count('"$ref":') + text.count('Ref":') == local else {}
+
+
+def member(schema: Document, name: str) -> Document:
+    """A schema that the field meets, if it is there."""
+    schema = resolved(schema)
+    others = None if "patternProperties" in schema else schema.get("additionalProperties")
+    return standalone(schema.get("properties", {}).get(name, others), schema)
+
+
+def items(schema: Document) -> Document:
+    schema = resolved(schema)
+    return {} if "prefixItems" in schema else standalone(schema.get("items"), schema)
+
+
+def at(schema: Document, path: Iterable[str]) -> tuple[Document, bool]:
+    """A schema for the value at a path, and whether that is sure to be there."""
+    is_there = True
+    for name in path:
+        is_there &= name in resolved(schema).get("required", ())
+        schema = member(schema, name)
+    return schema, is_there
+
+
+def without_news(wide: Any, narrow: Any) -> Any:
+    """`wide` without the fields that `narrow` doesn't declare."""
+    if not (isinstance(wide, dict) and isinstance(narrow, dict)):
+        return wide
+    wide, known = dict(wide), narrow.get("properties", {})
+    if "properties" in wide:
+        shared = (name for name in wide["properties"] if name in known)
+        wide["properties"] = {name: without_news(wide["properties"][name], known[name]) for name in shared}
+    for key in ("$defs", "definitions"):
+        if isinstance(wide.get(key), dict) and isinstance(narrow.get(key), dict):
+            wide[key] = {name: without_news(part, narrow[key].get(name)) for name, part in wide[key].items()}
+    if "items" in wide:
+        wide["items"] = without_news(wide["items"], narrow.get("items"))
+    return wide
+
+
+def parting(wide: Document, narrow: Document, place: str, depth: int = MOST_HOPS) -> tuple[str, str]:
+    """A place where `wide` asks for more than `narrow` does, and what it asks for there."""
+    wide, narrow = resolved(wide), resolved(narrow)
+    for name in wide.get("required", ()):
+        if name not in narrow.get("required", ()):
+            return f"{place}.{name}", "required"
+    below = [(f"{place}.{name}", member(wide, name), member(narrow, name)) for name in narrow.get("properties", ())]
+    for inner, asked, given in [*below, (f"{place}[]", items(wide), items(narrow))] if depth else ():
+        if asked != given and covers(without_news(asked, given), given) is False:
+            return (inner, "not allowed") if asked == NOTHING else parting(asked, given, inner, depth - 1)
+    keys = [key for key in wide if key not in {*ANNOTATIONS, "properties"} and wide[key] != narrow.get(key)]
+    return place, shortened(", ".join(f"{key}: {exactjson.dumps(wide[key])}" for key in keys), 200) or "narrower"

@@ -1,0 +1,130 @@
+import base64
+import hashlib
+
+import pytest
+from django.test import Client
+
+from approvals.artifacts import files
+from approvals.models import Artifact
+from catalog.plans import Unsound
+from catalog.spec.channels import MAX_ARTIFACT
+from core.accounts import agents
+from core.accounts.models import OPERATOR
+from core.errors import Invalid
+from tests.evolution.shapes import STRING, record
+
+ROWS = {"type": "array", "items": record(cents=STRING | {"pattern": "^[0-9]+$"})}
+CSV = "\ufeffname,cents\r\n<script>José</script>,5\r\n\r\n".encode()
+
+
+def upload(office, content=CSV, media_type="text/csv; charset=utf-8", by=None):
+    return files.upload(by or office.agent, content, media_type).reference
+
+
+@pytest.fixture
+def office(office):
+    office.tool("payroll", artifacts={"file": {"types": ["csv"], "max_bytes": 100, "content_schema": ROWS}})
+    return office
+
+
+def send(office, reference):
+    return office.after_work(office.approve(office.propose("payroll", {"file": reference})))
+
+
+@pytest.mark.parametrize(
+    ("sent_as", "sent"), [("base64", base64.b64encode(CSV).decode()), ("text", CSV.decode("utf-8-sig"))]
+)
+def test_the_destination_gets_the_file(office, sent_as, sent):
+    office.tool("payroll", artifacts={"file": {"types": ["csv"], "sent_as": sent_as}})
+
+    assert upload(office) == upload(office)
+    assert send(office, upload(office)).state == "succeeded"
+    assert office.sent == [{"file": sent}]
+
+
+@pytest.mark.parametrize(
+    ("content", "media_type", "said"),
+    [
+        (b"%PDF-1.7", "application/pdf", "uploaded as text/csv"),
+        (b"cents\n" + b"1\n" * 50, "text/csv", "at most 100 bytes"),
+        (b"cents\n1\nlots\n", "text/csv", "file[1].cents"),
+    ],
+)
+def test_type_size_and_schema_are_checked_when_it_is_handed_on(office, content, media_type, said):
+    assert said in office.propose("payroll", {"file": upload(office, content, media_type)}).error["message"]
+
+
+@pytest.mark.parametrize(
+    ("content", "media_type"),
+    [
+        (b"", "text/plain"),
+        (b"<svg/>", "image/png"),
+        (b"{", "application/json"),
+        (b"a,b\n1\n", "text/csv"),
+        (b"\xff", "text/plain"),
+    ],
+)
+def test_a_file_must_be_what_it_is_said_to_be(office, content, media_type):
+    with pytest.raises(Invalid):
+        upload(office, content, media_type)
+
+
+def test_a_file_is_private_to_its_agent(office):
+    theirs = upload(office, by=agents.add("other", tools=["*"], by=OPERATOR))
+
+    for given in (theirs, "payroll.csv", 5, None):
+        assert "this agent has uploaded" in office.propose("payroll", {"file": given}).error["message"]
+
+
+def test_other_bytes_than_were_approved_are_never_sent(office):
+    action = office.approve(office.propose("payroll", {"file": upload(office)}))
+    Artifact.objects.update(content=b"cents\n999\n")
+
+    assert office.after_work(action).state == "cancelled"
+    assert office.sent == []
+
+
+def test_a_file_cannot_go_in_the_address(office):
+    with pytest.raises(Unsound, match="body"):
+        office.tool("get", request={"method": "POST", "path": "/{file}"}, artifacts={"file": {"types": ["txt"]}})
+
+
+def test_a_reviewer_sees_it_as_text_and_downloads_it_as_an_attachment(office):
+    action, client = office.propose("payroll", {"file": upload(office)}), Client()
+    address = f"/actions/{action.pk}/files/{hashlib.sha256(CSV).hexdigest()}/"
+    assert client.get(address).status_code == 302
+    client.force_login(office.reviewer)
+
+    page, download = client.get(f"/actions/{action.pk}/").content.decode(), client.get(address)
+
+    assert "&lt;script&gt;José" in page
+    assert address in page
+    assert (download.content, download["Content-Type"]) == (CSV, "application/octet-stream")
+    assert download["Content-Disposition"].startswith("attachment")
+
+
+def test_a_secret_in_a_file_is_not_shown(office):
+    schema = record(pin=STRING | {"secret": True}, name=STRING)
+    office.tool("enrol", artifacts={"file": {"types": ["json"], "content_schema": schema}})
+    content, client = b'{"pin": "hunter2", "name": "Quillon"}', Client()
+    action = office.propose("enrol", {"file": upload(office, content, "application/json")})
+    client.force_login(office.reviewer)
+
+    page = client.get(f"/actions/{action.pk}/").content.decode()
+
+    assert ("Quillon" in page, "hunter2" in page) == (True, False)
+    assert client.get(f"/actions/{action.pk}/files/{hashlib.sha256(content).hexdigest()}/").status_code == 404
+
+
+def test_the_largest_file_goes_from_upload_to_destination_and_a_larger_one_is_refused(scene):
+    request = {"method": "PUT", "path": "/invoice", "body": "file"}
+    tool = scene.tool("file", request=request, artifacts={"file": {"types": ["pdf"]}})
+    content, headers = b"%PDF-".ljust(MAX_ARTIFACT, b"\xfe"), {"Content-Type": "application/pdf"}
+
+    stored = scene.agent.call("POST", "/artifacts", content=content, headers=headers)
+
+    assert stored["sha256"] == hashlib.sha256(content).hexdigest()
+    assert scene.outcome(f"{tool}@1", {"file": stored["reference"]})["state"] == "succeeded"
+    [received] = scene.destination.ledger
+    assert (received.body == content, received.headers["Content-Type"]) == (True, "application/pdf")
+    scene.agent.call("POST", "/artifacts", content=content + b".", headers=headers, expect=413)

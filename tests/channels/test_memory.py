@@ -1,0 +1,93 @@
+import uuid
+
+import pytest
+
+from approvals.models import Action
+from catalog import publishing
+from catalog.plans import Unsound
+from core.accounts import agents
+from core.accounts.models import OPERATOR
+from core.errors import Conflict, Invalid, NotFound
+from sagas import memory, opening
+from sagas.memory import Entry
+from sagas.plans import PlannedStep
+from tests.evolution.shapes import INTEGER, STRING, record
+
+ADDRESS = {"name": "address", "value_schema": record(city=STRING, code=STRING | {"secret": True})}
+LIMA, OSLO = ({"to": Entry("address", {"city": city, "code": "4711"})} for city in ("Lima", "Oslo"))
+
+
+def declare(*contracts):
+    publishing.publish(publishing.plan({"contracts": list(contracts)}), by=OPERATOR)
+
+
+def plan(office, adapter, values):
+    steps = [PlannedStep("ship", "ship", {}, adapter)]
+    return opening.open_saga(office.agent, opening.Opening(uuid.uuid4().hex, steps, values=values))[0]
+
+
+@pytest.fixture
+def office(office):
+    declare(ADDRESS)
+    office.tool("ship", input_schema=record(city=STRING))
+    return office
+
+
+def test_a_write_is_checked_all_or_none_and_a_name_keeps_its_contract(office):
+    run = office.saga()
+    memory.write(office.agent, run.pk, LIMA)
+    declare(ADDRESS | {"version": 2, "value_schema": INTEGER})
+
+    with pytest.raises(Invalid, match=r"address@1.*from\.code is required"):
+        memory.write(office.agent, run.pk, OSLO | {"from": Entry("address@1", {"city": "Rome"})})
+    with pytest.raises(Conflict, match="address@1"):
+        memory.write(office.agent, run.pk, {"to": Entry("address@2", 5)})
+    with pytest.raises(NotFound):
+        memory.read(agents.add("other", tools=["*"], by=OPERATOR), run.pk)
+
+    assert memory.read(office.agent, run.pk) == {"to": Entry("address@1", {"city": "Lima", "code": "4711"})}
+    assert memory.read(office.reviewer, run.pk)["to"].value["code"] != "4711"
+
+
+def test_a_contracts_schema_changes_only_with_its_version_and_all_versions_are_exported(office):
+    with pytest.raises(Unsound, match="Raise `version`"):
+        declare(ADDRESS | {"value_schema": INTEGER})
+    declare(ADDRESS | {"version": 2, "value_schema": INTEGER})
+
+    assert len(publishing.export()["contracts"]) == 2
+    assert publishing.plan(publishing.export()).contracts == []
+
+
+def test_what_a_reviewer_approved_does_not_change_with_the_memory(office):
+    run = plan(office, '{"city": memory.to.city}', LIMA)
+    office.work()
+    shown = Action.objects.get(run=run)
+    memory.write(office.agent, run.pk, OSLO)
+    office.approve(shown)
+
+    assert office.shown(run)["state"] == "committed"
+    assert office.sent == [{"city": "Lima"}]
+    with pytest.raises(Conflict, match="closed"):
+        memory.write(office.agent, run.pk, LIMA)
+
+
+@pytest.mark.parametrize(
+    ("adapter", "said"), [('{"city": memory.too.city}', "lacks"), ('{"city": memory.to}', "can never be")]
+)
+def test_a_joint_with_memory_is_checked_before_anything_runs(office, adapter, said):
+    with pytest.raises(Invalid, match=said):
+        plan(office, adapter, LIMA)
+
+
+def test_memory_through_the_api(scene):
+    contract = scene.named("count")
+    scene.stack.apply({"contracts": [{"name": contract, "value_schema": INTEGER}]})
+    agent, first = scene.agent, {"n": {"contract": contract, "value": 1}}
+    run = agent.call("POST", "/runs", json={"memory": first}, headers={"Idempotency-Key": "one"})
+    path = f"/runs/{run['id']}/memory"
+
+    agent.call("POST", path, json={"memory": {"n": {"contract": contract, "value": "two"}}}, expect=422)
+    agent.call("POST", path, json={"memory": {"n": {"contract": contract, "value": 2}}})
+
+    assert agent.call("GET", path) == {"memory": {"n": {"contract": f"{contract}@1", "value": 2}}}
+    assert contract in [one["name"] for one in agent.call("GET", "/contracts")["contracts"]]
