@@ -1,12 +1,14 @@
 from django.urls import include, path
 
 from approvals.overview.page import overview
-from lastcall.pages import home, navigation, problems
+from lastcall.pages import home, navigation, problems, reference
 
 urlpatterns = [
     path("", home.home, name="home"),
     path("counts/", navigation.counts, name="counts"),
     path("", include("core.accounts.pages.urls")),
+    path("agents/", include("lastcall.pages.agents.urls")),
+    path("docs/api/", reference.reference, name="api-docs"),
     path("audit/", include("core.audit.urls")),
     path("", include("approvals.pages.urls")),
     path("", include("approvals.oversight.urls")),

@@ -93,6 +93,11 @@ class Token(models.Model):
             )
         ]
 
+    @property
+    def label(self) -> str:
+        """Tells a holder's tokens apart, and gives nothing away."""
+        return str(self.hash)[:8]
+
 
 class Link(models.Model):
     """A link that works once. Only its hash is kept."""

@@ -35,6 +35,14 @@ def revoke_all(holder: User | Agent, *, by: Actor) -> None:
         record("token.revoked", holder.ref, actor=by)
 
 
+def revoke(holder: User | Agent, label: str, *, by: Actor) -> None:
+    with writing():
+        if not (token := next((token for token in holder.tokens.all() if token.label == label), None)):
+            raise Conflict("This token has already been revoked.")
+        token.delete()
+        record("token.revoked", holder.ref, actor=by, token=label)
+
+
 def holders(secrets: Iterable[str]) -> dict[str, User | Agent]:
     """Who each token belongs to. It is read afresh on every call, so that revoking takes effect at once."""
     by_hash = {hashed(secret): secret for secret in set(secrets)}

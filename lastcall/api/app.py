@@ -1,9 +1,10 @@
 """The API as an ASGI app."""
 
 from functools import cache
+from typing import Any
 
 from starlette.requests import Request
-from starlette.responses import JSONResponse, Response
+from starlette.responses import JSONResponse, RedirectResponse, Response
 from starlette.routing import compile_path
 from starlette.types import Receive, Scope, Send
 
@@ -33,7 +34,9 @@ async def _answer(request: Request, backend: Backend) -> Response:
                 return await call.answer(request, backend)
             allowed.append(call.method)
     if path == f"{PREFIX}/openapi.json":
-        return _description()
+        return JSONResponse(description())
+    if path in (PREFIX, f"{PREFIX}/docs"):
+        return RedirectResponse("/docs/api/")
     if not allowed:
         return problem(NotFound(f"There is no such call. {PREFIX}/openapi.json lists them."))
     response = problem(WrongMethod(f"This takes {' or '.join(allowed)}."))
@@ -42,5 +45,5 @@ async def _answer(request: Request, backend: Backend) -> Response:
 
 
 @cache
-def _description() -> Response:
-    return JSONResponse(openapi.document(ENDPOINTS))
+def description() -> dict[str, Any]:
+    return openapi.document(ENDPOINTS)

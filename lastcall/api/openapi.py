@@ -9,6 +9,10 @@ from pydantic import TypeAdapter
 from lastcall.api.routing import PREFIX, Endpoint
 from lastcall.api.shapes import ProblemShape
 
+ABOUT = (
+    "Send `Authorization: Bearer <token>` with every call: an agent's token to propose, or a person's to decide. "
+    "Bodies are JSON of up to 1 MB, and errors are RFC 9457 problems. MCP clients use `/mcp` instead."
+)
 KEY = {
     "name": "Idempotency-Key",
     "in": "header",
@@ -37,7 +41,7 @@ def document(endpoints: list[Endpoint]) -> dict[str, Any]:
         paths.setdefault(PREFIX + call.path, {})[call.method.lower()] = _operation(call, schemas)
     return {
         "openapi": "3.1.0",
-        "info": {"title": "Lastcall", "version": version("lastcall")},
+        "info": {"title": "Lastcall", "version": version("lastcall"), "description": ABOUT},
         "security": [{"token": []}],
         "paths": paths,
         "components": {
@@ -63,6 +67,7 @@ def _operation(call: Endpoint, schemas: dict[Any, Any]) -> dict[str, Any]:
     responses["default"] = {"description": "A problem", **content(ProblemShape, "application/problem+json")}
     return {
         "operationId": call.handler.__name__,
+        "summary": call.handler.__name__.replace("_", " ").capitalize(),
         "description": inspect.getdoc(call.handler),
         "parameters": parameters,
         "responses": responses,

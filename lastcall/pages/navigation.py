@@ -33,6 +33,7 @@ SECTIONS = [
     Section("Overview", "overview", "chart"),
     Section("Contracts", "violations", "alert", counted=samples.waiting),
     Section("Catalog", "tools", "catalog"),
+    Section("Agents", "agents", "agent"),
     Section("People", "people", "person", role=Role.ADMIN),
     Section("Audit", "audit", "eye", role=Role.ADMIN),
     Section("Notices", "notices", "bell", role=Role.ADMIN),

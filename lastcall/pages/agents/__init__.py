@@ -1,0 +1,1 @@
+"""The pages on which agents are added, connected and changed."""
