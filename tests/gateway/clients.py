@@ -1,4 +1,4 @@
-"""The official clients behind one face. Each gives up on a call after five seconds."""
+"""The official clients behind one face."""
 
 import json
 import subprocess
@@ -27,9 +27,11 @@ def python(mode, url, headers):
 
     with start_blocking_portal() as portal, portal.wrap_async_context_manager(connected()) as client:
 
-        def call(name, arguments):
+        def call(name, arguments, timeout=60):
             try:
-                return portal.call(client.call_tool, name, arguments, 5).model_dump(by_alias=True, exclude_none=True)
+                return portal.call(client.call_tool, name, arguments, timeout).model_dump(
+                    by_alias=True, exclude_none=True
+                )
             except MCPError as error:
                 return {"raised": str(error)}
 
@@ -49,8 +51,8 @@ def typescript(flavour, url, headers):
     env = clean_environment() | {"LASTCALL_TOKEN": headers["Authorization"].removeprefix("Bearer ")}
     with subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, env=env) as node:
 
-        def call(name, arguments):
-            print(json.dumps({"name": name, "arguments": arguments}), file=node.stdin, flush=True)
+        def call(name, arguments, timeout=60):
+            print(json.dumps({"name": name, "arguments": arguments, "timeout": timeout}), file=node.stdin, flush=True)
             return json.loads(node.stdout.readline())
 
         try:

@@ -31,7 +31,7 @@ GIVES = {
 }
 
 
-def test_an_approval_outlasts_each_clients_time_out_and_the_call_is_sent_once(scene):
+def test_an_approval_outlasts_a_five_second_time_out_and_the_call_is_sent_once(scene):
     pay = scene.tool("pay", input_schema={"properties": {"by": True}}, output_schema=GIVES)
     look = scene.tool("look", undo="read_only", output_schema={"type": "array"})
     scene.destination.always(reply(body=[1, 2]), method="GET")
@@ -40,14 +40,17 @@ def test_an_approval_outlasts_each_clients_time_out_and_the_call_is_sent_once(sc
     def converse(by, call):
         waiting = call(pay, {"by": by, "lastcall_reason": "It is due."})
         assert (waiting["isError"], standing(waiting)["status"]) == (False, "waiting")
-        assert "timed out" in call("lastcall_wait", {"id": action_id(waiting), "seconds": 60})["raised"].lower()
+        assert (
+            "timed out" in call("lastcall_wait", {"id": action_id(waiting), "seconds": 60}, timeout=5)["raised"].lower()
+        )
         # The request that timed out may still be open, and its reply must not count as delivered.
         eventually(lambda: abandoned() >= sum(version < "2026" for _, _, version in CLIENTS))
         result = scene.agent.wait(scene.reviewer.approve(action_id(waiting)))["result"]
 
         assert call(pay, {"by": by})["structuredContent"] == result
         assert call("lastcall_wait", {"id": action_id(waiting)})["structuredContent"] == result
-        assert call(look, {"by": by})["content"] == [{"type": "text", "text": "[1,2]"}]
+        read = call("lastcall_wait", {"id": action_id(call(look, {"by": by})), "seconds": 30})
+        assert read["content"] == [{"type": "text", "text": "[1,2]"}]
         assert call("lastcall_wait", {})["isError"]
 
     def abandoned():

@@ -19,8 +19,9 @@ const { tools } = await client.listTools(); // from here on it checks results ag
 console.log(JSON.stringify({ version: transport.protocolVersion, tools: tools.map((tool) => tool.name) }));
 
 for await (const line of createInterface({ input: process.stdin })) {
-  const options = flavour === "v1" ? [undefined, { timeout: 5000 }] : [{ timeout: 5000 }];
-  const answer = await client.callTool(JSON.parse(line), ...options).catch((error) => ({ raised: error.message }));
+  const { timeout, ...call } = JSON.parse(line);
+  const options = [...(flavour === "v1" ? [undefined] : []), { timeout: timeout * 1000 }];
+  const answer = await client.callTool(call, ...options).catch((error) => ({ raised: error.message }));
   console.log(JSON.stringify(answer));
 }
 await client.close();

@@ -7,8 +7,10 @@ from typing import Any
 
 from django.conf import settings
 
+from approvals.models import Standing
 from catalog import boundary
 from catalog.listings import Listing
+from catalog.spec.services import Kind
 from core import exactjson
 
 PLACEHOLDER = "YOUR_TOKEN"
@@ -38,7 +40,9 @@ def for_agent(offered: list[Listing], token: str = PLACEHOLDER) -> dict[str, str
 
 def _example(offered: list[Listing]) -> tuple[str, dict[str, Any]] | None:
     """A read, or else a tool that always asks, with made-up values for what it requires."""
-    tools = [listing.spec for listing in offered[:MOST_TRIED] if listing.kind != "agent"]
+    # Under a standing approval, a made-up write would run with nobody looking.
+    covered = set(Standing.objects.values_list("version_id", flat=True))
+    tools = [tool.spec for tool in offered[:MOST_TRIED] if tool.kind != Kind.AGENT and tool.version_id not in covered]
     for tool in sorted(tools, key=lambda tool: tool.writes):
         if tool.writes and boundary.asks(tool) != "always":
             continue
