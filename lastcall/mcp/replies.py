@@ -72,6 +72,8 @@ def of_run(run: RunShape) -> Reply:
         status, hint = "open", f'Give "{run["id"]}" as lastcall_run with each call that is one of its steps.'
     elif run["state"] in (RunState.COMMITTED, RunState.COMPENSATED):
         status, hint = "done", ""
+    elif run["state"] == RunState.STUCK:
+        status, hint = "stuck", ""
     else:
         status, hint = "waiting", _how_to_wait(run["id"])
     steps = [{name: action[name] for name in (*SAID, "message")} for action in run["actions"]]  # type: ignore[literal-required]

@@ -29,7 +29,7 @@ def added_names(schema: dict[str, Any]) -> dict[str, str]:
 
 def for_input(schema: dict[str, Any], *, writes: bool) -> dict[str, Any]:
     # `true` and `false` are schemas too, but not to the TypeScript client.
-    own = {
+    own: dict[str, Any] = {
         name: ({} if part else {"not": {}}) if isinstance(part, bool) else part
         for name, part in schema.get("properties", {}).items()
     }

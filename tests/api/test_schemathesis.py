@@ -12,6 +12,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.harness import binaries
 from tests.harness.environment import clean_environment
 
 EXAMPLES = os.environ.get("SCHEMATHESIS_EXAMPLES")
@@ -49,8 +50,9 @@ def known(scene):
 )
 def test_generated_requests_find_nothing(scene, holder, tmp_path):
     size = ["--max-examples", EXAMPLES] if EXAMPLES else ["--max-examples", "5", "--seed", "7", "--phases", "fuzzing"]
+    program = binaries.find("schemathesis", package="schemathesis", also_in=[Path(sys.executable).parent])
     argv = [
-        *(Path(sys.executable).with_name("schemathesis"), "run", f"{scene.stack.url}/api/v1/openapi.json", *size),
+        *(program, "run", f"{scene.stack.url}/api/v1/openapi.json", *size),
         *("--header", f"Authorization: Bearer {getattr(scene, holder).token}", "--header", "Prefer: wait=0"),
         *("--checks", "all", "--exclude-checks", NOT_PROMISED, "--suppress-health-check", "all"),
         *("--generation-database", "none", "--warnings", "off", "--no-color"),

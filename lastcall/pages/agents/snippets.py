@@ -41,8 +41,8 @@ def for_agent(offered: list[Listing], token: str = PLACEHOLDER) -> dict[str, str
 def _example(offered: list[Listing]) -> tuple[str, dict[str, Any]] | None:
     """A read, or else a tool that always asks, with made-up values for what it requires."""
     # Under a standing approval, a made-up write would run with nobody looking.
-    covered = set(Standing.objects.values_list("version_id", flat=True))
-    tools = [tool.spec for tool in offered[:MOST_TRIED] if tool.kind != Kind.AGENT and tool.version_id not in covered]
+    covered = set(Standing.objects.filter(revoked_at=None).values_list("tool", flat=True))
+    tools = [tool.spec for tool in offered[:MOST_TRIED] if tool.kind != Kind.AGENT and tool.name not in covered]
     for tool in sorted(tools, key=lambda tool: tool.writes):
         if tool.writes and boundary.asks(tool) != "always":
             continue
