@@ -25,6 +25,13 @@ def test_ten_requests_are_cleared_by_keyboard_alone(scene, browser):
         with page.expect_navigation():
             press(*keys)
 
+    def tab_to(name):
+        for _ in range(40):
+            press("Tab")
+            if page.evaluate("document.activeElement.name") == name:
+                return
+        pytest.fail(f"Tab never reaches {name}.")
+
     press("c", at=0)
     expect(page.locator("#attention")).to_contain_text("Claimed by you")
     press("a", "Enter", at=0)
@@ -32,11 +39,9 @@ def test_ten_requests_are_cleared_by_keyboard_alone(scene, browser):
     press("r", *"No", "Enter", at=2)
     press(at=3)
     leave_by("e")
-    while not page.evaluate("document.activeElement.name === 'arguments-0'"):
-        press("Tab")
+    tab_to("arguments-0")
     leave_by(*"Bo", "Enter")
-    while not page.evaluate("document.activeElement.name === 'confirm'"):
-        press("Tab")
+    tab_to("confirm")
     leave_by("Enter")
 
     for n in (4, 5):

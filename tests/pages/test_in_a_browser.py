@@ -69,7 +69,7 @@ def test_the_inbox_is_worked_from_the_keyboard(scene, browser):
     def press(key, opens):
         page.keyboard.press(key)
         expect(page.locator("#detail h1")).to_contain_text(opens)
-        expect(page.locator(".list [aria-current]")).to_contain_text(opens)
+        expect(page.locator(".list .row[aria-current]")).to_contain_text(opens)
 
     press("j", "Bea")
     page.keyboard.press("r")
