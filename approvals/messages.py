@@ -5,10 +5,13 @@ from approvals.states import Effect, State, Wait
 from core.wording import sentence
 
 WAIT = "Wait for it; do not propose it again."
+REMOVED = "Its arguments, result and notes were removed, as they were older than Lastcall keeps them."
 DO_NOT_RETRY = "Do not retry it, and do not say that it succeeded or failed"
 
 
 def for_agent(action: Action) -> str:
+    if action.purged_at:
+        return f"It ended as {action.state} (effect: {action.effect}), and nothing new was sent. {REMOVED}"
     edited = "" if action.proposed_arguments is None else "A person edited the arguments: see `arguments`. "
     return edited + _of_state(action)
 

@@ -43,6 +43,12 @@ class Invalid(Refusal):
     status, code = 422, "invalid"
 
 
+class TooMany(Refusal):
+    """Its `retry_after` is in seconds."""
+
+    status, code = 429, "too_many"
+
+
 def each(answer: Callable[[T], R], requests: Iterable[T]) -> list[R | Refusal]:
     """Answer a batch, where one member's refusal is no reason to fail the rest. `answer` refuses before it writes."""
     answers: list[R | Refusal] = []

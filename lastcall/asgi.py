@@ -13,19 +13,18 @@ django.setup()
 
 from django.conf import settings
 from django.core.handlers.asgi import ASGIHandler
-from django.db import Error as DatabaseError
 from starlette.datastructures import Headers
 from starlette.responses import PlainTextResponse
 from starlette.routing import Router
 from starlette.types import Message, Receive, Scope, Send
 
-from catalog.models import Service
 from core import wakeups
 from lastcall.api import app as api
 from lastcall.api.exchange import Backend
 from lastcall.api.waiting import Waiters
 from lastcall.batching import Batcher
 from lastcall.mcp.door import Gateway
+from lastcall.ops import endpoints, retention
 from lastcall.worker.drain import Drain
 
 
@@ -44,17 +43,10 @@ class Application:
             await api.serve(scope, receive, send, self.backend)
         elif scope["path"] in ("/mcp", "/mcp/"):
             await self._gateway(scope, receive, send)
-        elif scope["path"] == "/healthz":
-            await (await self._health())(scope, receive, send)
+        elif scope["path"] in endpoints.PATHS:
+            await (await endpoints.answer(scope, self.backend.browsing))(scope, receive, send)
         else:
             await self._page(scope, receive, send)
-
-    async def _health(self) -> PlainTextResponse:
-        try:
-            await self.backend.browsing.call(Service.objects.exists)
-        except DatabaseError:
-            return PlainTextResponse("The database can't be reached.\n", 503)
-        return PlainTextResponse("ok\n")
 
     async def _page(self, scope: Scope, receive: Receive, send: Send) -> None:
         """Django spools a whole body to disk before it looks at its size, so the limit is kept here."""
@@ -105,6 +97,7 @@ class Application:
                 listening = relay.listen(relay.CHANGED, lambda ids: backend.waiters.notify(ids.split()))
                 stack.callback(loop.create_task(listening).cancel)
             else:
+                retention.keep_up()
                 work = loop.create_task(drain.run())
                 stack.push_async_callback(asyncio.wait, [work])
                 stack.callback(drain.stop)

@@ -14,6 +14,7 @@ from django.db import OperationalError, connection
 from django.db.migrations.executor import MigrationExecutor
 
 from lastcall import home
+from lastcall.ops import doctor
 
 USAGE = """\
 Usage: lastcall COMMAND [--help]
@@ -27,11 +28,17 @@ Usage: lastcall COMMAND [--help]
   user      Add people and manage their access
   audit     Check or export the audit trail
   keys      Rotate the key that protects secrets and the audit trail
+  backup    Write the database to a file
+  restore   Load a backup (after using another tool, run `restored`)
+  move      Move from embedded mode to PostgreSQL
+  purge     Remove old arguments and results
+  doctor    Explain what is wrong with the set-up
 
 Django's commands work too: `lastcall help` lists them."""
 
 # These must see the database as it is, or don't use it.
-UNPREPARED = {"check", "dbshell", "help", "makemigrations", "migrate", "showmigrations", "sqlmigrate", "-h", "--help"}
+UNPREPARED = {"check", "dbshell", "help", "makemigrations", "migrate", "showmigrations", "sqlmigrate"}
+UNPREPARED |= {"backup", "move", "restore"}
 
 
 def main() -> None:
@@ -40,6 +47,8 @@ def main() -> None:
     if arguments in ([], ["-h"], ["--help"], ["--version"]):
         print(version("lastcall") if arguments == ["--version"] else USAGE)
         return
+    if arguments[0] == "doctor":
+        sys.exit(doctor.report())
     with ExitStack() as stack:
         if arguments[0] == "demo":
             signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that its home is always removed
@@ -50,10 +59,10 @@ def main() -> None:
             os.environ["LASTCALL_HOME"] = stack.enter_context(tempfile.TemporaryDirectory(prefix="lastcall-demo-"))
         try:
             django.setup()
-            if not UNPREPARED & {arguments[0], arguments[-1]}:
+            if arguments[0] not in UNPREPARED and arguments[-1] not in ("-h", "--help"):
                 prepare()
         except (ImproperlyConfigured, OperationalError, OSError, ValueError) as error:
-            sys.exit(f"Lastcall can't start: {error}")
+            sys.exit(f"Lastcall can't start: {error}\n`lastcall doctor` may say more.")
         execute_from_command_line(["lastcall", *arguments])
 
 

@@ -8,6 +8,7 @@ from filelock import FileLock
 
 from core.keys import material
 
+DATABASE = "lastcall.sqlite3"
 DEFAULT_ADDRESS = "http://127.0.0.1:8000"
 
 

@@ -18,6 +18,13 @@ from lastcall.pages import problems
 POLICY = "default-src 'self'; object-src 'none'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
 
 
+class BehindProxy(MiddlewareMixin):
+    """With an https address, a proxy ends TLS. One that doesn't say so must not be redirected round and round."""
+
+    def process_request(self, request: HttpRequest) -> None:
+        request.META.setdefault("HTTP_X_FORWARDED_PROTO", "https")
+
+
 class PageHeaders(MiddlewareMixin):
     def process_response(self, request: HttpRequest, response: HttpResponse) -> HttpResponse:
         response.headers["Content-Security-Policy"] = POLICY

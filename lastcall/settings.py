@@ -17,12 +17,24 @@ from lastcall import home
 _package = Path(__file__).resolve().parent
 _root = _package if (_package / "templates").is_dir() else _package.parent  # a wheel, or a checkout
 
+
+def _count(name: str, default: int) -> int:
+    given = os.environ.get(name) or str(default)
+    if not given.isdecimal() or int(given) < 1:
+        raise ImproperlyConfigured(f"{name} must be a whole number above 0, not {given}")
+    return int(given)
+
+
 LASTCALL_HOME = home.locate()
 LASTCALL_PUBLIC_URL = os.environ.get("LASTCALL_URL", "").rstrip("/")
 LASTCALL_URL = LASTCALL_PUBLIC_URL or home.address(LASTCALL_HOME)
 LASTCALL_LEASE_MARGIN = timedelta(seconds=float(os.environ.get("LASTCALL_LEASE_MARGIN") or 30))
 LASTCALL_MAX_REQUEST = 1024 * 1024
 LASTCALL_MAX_IMPORT = 21 * 1024 * 1024  # a 20 MB file, and the form around it
+LASTCALL_AGENT_RATE = _count("LASTCALL_AGENT_RATE", 60_000)
+LASTCALL_AGENT_PENDING = _count("LASTCALL_AGENT_PENDING", 1000)
+LASTCALL_KEEP_FOR = timedelta(days=_count("LASTCALL_KEEP_DAYS", 1)) if os.environ.get("LASTCALL_KEEP_DAYS") else None
+LASTCALL_METRICS_TOKEN = os.environ.get("LASTCALL_METRICS_TOKEN", "")
 REDIS_URL = os.environ.get("REDIS_URL", "")
 
 _url = urlsplit(LASTCALL_URL)
@@ -78,7 +90,7 @@ elif REDIS_URL:
 else:
     _database = {
         "ENGINE": "django.db.backends.sqlite3",
-        "NAME": home.private_file(LASTCALL_HOME / "lastcall.sqlite3"),
+        "NAME": home.private_file(LASTCALL_HOME / home.DATABASE),
         "OPTIONS": {
             "transaction_mode": "IMMEDIATE",
             "timeout": 30,
@@ -95,7 +107,11 @@ SECRET_KEY, *SECRET_KEY_FALLBACKS = LASTCALL_KEYS
 DEBUG = False
 ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]", f"[{_url.hostname}]" if ":" in _url.hostname else _url.hostname]
 CSRF_TRUSTED_ORIGINS = [LASTCALL_URL]
-SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = _url.scheme == "https"
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = _url.scheme == "https"
+if SECURE_SSL_REDIRECT:
+    SECURE_PROXY_SSL_HEADER, SECURE_SSL_HOST = ("HTTP_X_FORWARDED_PROTO", "https"), _url.netloc
+    SECURE_HSTS_SECONDS = 365 * 24 * 3600
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
 SESSION_COOKIE_NAME, CSRF_COOKIE_NAME = "lastcall_session", "lastcall_csrf"
 DATA_UPLOAD_MAX_MEMORY_SIZE = LASTCALL_MAX_IMPORT  # lastcall.asgi holds every other page to LASTCALL_MAX_REQUEST
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 11_000  # a box or two for each of 5,000 tools
@@ -122,6 +138,7 @@ INSTALLED_APPS = [
     *(["django_rq"] if REDIS_URL else []),
 ]
 MIDDLEWARE = [
+    *(["lastcall.middleware.BehindProxy"] if SECURE_SSL_REDIRECT else []),
     "django.middleware.security.SecurityMiddleware",
     "servestatic.middleware.ServeStaticMiddleware",
     "lastcall.middleware.PageHeaders",
@@ -178,12 +195,21 @@ SOCIALACCOUNT_ADAPTER = "core.accounts.signin.sso.Adapter"
 TIME_ZONE = "UTC"
 USE_I18N = False
 
+_log_format = os.environ.get("LASTCALL_LOG_FORMAT") or "plain"
+if _log_format not in ("plain", "json"):
+    raise ImproperlyConfigured(f"LASTCALL_LOG_FORMAT must be plain or json, not {_log_format}")
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "formatters": {
+        "plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"},
+        "json": {"()": "lastcall.ops.logs.Json"},
+    },
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": _log_format}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     # At WARNING, Django logs the path of each 404, and a one-time link's path is its secret.
-    "loggers": {"django.request": {"level": "ERROR"}},
+    "loggers": {
+        "django.request": {"level": "ERROR"},
+        "lastcall.calls": {"level": "INFO" if _log_format == "json" else "WARNING"},
+    },
 }

@@ -100,6 +100,7 @@ def draft(run: Run, step: Step, arguments: dict[str, Any], catalog: Mapping[str,
         step_name=step.name,
         reason=step.reason,
         on_behalf_of=step.on_behalf_of,
+        trace=run.trace,
     )
 
 

@@ -26,6 +26,7 @@ class Answer(StrEnum):
     ACCEPT = "accept"  # this step's effect remains; go on with the earlier ones
     KEEP = "keep"  # compensate for nothing more
     COMMIT = "commit"
+    RESUME = "resume"  # go on from where the backup left off
 
 
 def open_task(run: Run) -> Task | None:
@@ -34,6 +35,8 @@ def open_task(run: Run) -> Task | None:
 
 def choices(run: Run, task: Task) -> list[Answer]:
     step = task.action
+    if task.kind == Task.Kind.RESTORED:
+        return [Answer.RESUME] if run.unwound_at else [Answer.RESUME, Answer.UNWIND]
     if step is None:
         return [Answer.COMMIT, Answer.UNWIND]
     if step.dispute:  # that is answered first
@@ -68,7 +71,8 @@ def answer(run_id: str, choice: Answer, *, note: str, task_id: str = "", by: Act
             raise Invalid(f"The answers to this question are {', '.join(offered)}.", field="answer")
         tasks.close(task, choice, by=user, note=note)
         step = Action.objects.select_for_update(no_key=True).get(pk=task.action_id) if task.action_id else None
-        _act(run, choice, step, user, note)
+        if choice != Answer.RESUME:
+            _act(run, choice, step, user, note)
         if run.state == RunState.STUCK:
             _carry_on(run, user)
     return run

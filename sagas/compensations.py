@@ -29,6 +29,8 @@ def draft(step: Action, arguments: dict[str, Any] | None = None) -> tuple[Action
         service_id=pin["service"],
         destination=pin["destination"],
         pins=step.pins,
+        trace=step.trace,
+        follows_restore=step.agent.was_restored_since(step.created_at),
     )
     action.digest = binding.digest(action)
     action.twin_key = twins.key_for(action, action.arguments)  # it has no twins itself, but a later request may be its

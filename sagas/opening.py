@@ -7,7 +7,7 @@ from typing import Any
 from django.utils import timezone
 
 from approvals import access, violations
-from approvals.intake import admission
+from approvals.intake import admission, limits
 from approvals.models import Run, RunState, Task
 from approvals.tasks import close
 from core import exactjson, writes
@@ -30,6 +30,7 @@ class Opening:
     idle_after: timedelta | None = None
     invariants: dict[str, Any] | None = None
     values: dict[str, memory.Entry] = field(default_factory=dict)
+    trace: str = ""
 
     @property
     def hash(self) -> str:
@@ -46,12 +47,18 @@ def open_saga(actor: Actor, opening: Opening) -> tuple[Run, bool]:
         if earlier := agent.runs.filter(idempotency_key=opening.key).first():
             admission.ensure_same_request(earlier, opening.hash)
             return earlier, False
+        limits.ensure_within_rate(agent, len(opening.steps or ()) or 1)
+        limits.Room(agent for _ in opening.steps or ()).take_plan(agent)
         memos = memory.checked(opening.values, {})
         plan = (
             plans.examine(agent, opening.steps, opening.invariants, on_denial, memos=memos) if opening.steps else None
         )
         run = Run.saga(
-            agent=agent, idempotency_key=opening.key, request_hash=opening.hash, invariants=opening.invariants
+            agent=agent,
+            idempotency_key=opening.key,
+            request_hash=opening.hash,
+            trace=opening.trace,
+            invariants=opening.invariants,
         )
         run.idle_after = opening.idle_after or run.idle_after
         writes.insert(run)

@@ -18,7 +18,8 @@ def steps_of(run: Run) -> QuerySet[Action]:
 
 def standing(run: Run) -> QuerySet[Action]:
     """The steps whose effects stand, last sent first."""
-    return steps_of(run).filter(effect__in=(Effect.APPLIED, Effect.PARTIAL)).order_by("-sent_at", "-position")
+    steps = steps_of(run).filter(effect__in=(Effect.APPLIED, Effect.PARTIAL)).select_related("agent")
+    return steps.order_by("-sent_at", "-position")
 
 
 def is_disputed(run: Run) -> bool:

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from django.conf import settings
@@ -37,12 +37,16 @@ class Call:
     request: Outbound
     record: Callable[[Action, Reply], Branch]  # runs in a transaction, with the action locked
     is_lookup: bool = False
+    trace: str = ""
     start_by: float = field(default_factory=_last_moment_to_start)
 
     async def make(self, connectors: Connectors) -> Reply:
         if time.monotonic() > self.start_by:
             return Reply(Delivery.UNSENT, "The worker was held up until too little of its lease was left.")
-        return await connectors.call(self.service, self.tool, self.request)
+        request = self.request
+        if self.trace and "traceparent" not in map(str.lower, request.headers):
+            request = replace(request, headers=request.headers | {"traceparent": self.trace})
+        return await connectors.call(self.service, self.tool, request)
 
 
 def record_replies(finished: Sequence[tuple[Call, Reply]]) -> list[None]:

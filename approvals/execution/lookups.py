@@ -96,7 +96,7 @@ def start(
             _deliver(current, Reading(lookup, tool, reply, outcome, page=page), then)
         return outcome.branch
 
-    return [Call(action.pk, service, tool, request, record, is_lookup=True)]
+    return [Call(action.pk, service, tool, request, record, is_lookup=True, trace=action.trace)]
 
 
 def _deliver(action: Action, reading: Reading, then: Callable[[Action, Reading], None]) -> None:

@@ -78,7 +78,8 @@ def _call(action: Action, service: Service) -> list[Call]:
         return []
     lease = lease_for(action.spec)
     attempt = attempts.start(action, actor=WORKER, waiting_for=Wait.REPLY, due_at=lease, calling=service.pk)
-    return [Call(action.pk, service, action.spec, request, partial(attempts.record_reply, attempt.pk, attempt.number))]
+    record_reply = partial(attempts.record_reply, attempt.pk, attempt.number)
+    return [Call(action.pk, service, action.spec, request, record_reply, trace=action.trace)]
 
 
 def _hand_to_a_person(action: Action) -> None:

@@ -42,6 +42,8 @@ def draft(
         longest = action.spec.approval.expires_after
         action.expires_at = action.created_at + (longest if expires_in is None else min(expires_in, longest))
         action.twin_key = twins.key_for(action, arguments)
+        is_watched = agent.watched_until is not None and action.created_at < agent.watched_until
+        action.follows_restore = is_watched or bool(action.run and agent.was_restored_since(action.run.created_at))
     return action
 
 

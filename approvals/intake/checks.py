@@ -15,7 +15,7 @@ from catalog.connectors import requests
 from catalog.expressions import Expression, ExpressionError, Scope
 from catalog.masking import MASK
 from catalog.models import spec_of
-from catalog.spec.tools import Risk, ToolSpec, Undo
+from catalog.spec.tools import Repeat, Risk, ToolSpec, Undo
 from core import exactjson
 from core.errors import Invalid
 from core.wording import sentence, shortened
@@ -27,6 +27,7 @@ BOUNDARY = {
 HIGH_RISK = "The catalog marks it as high risk."
 REVIEW = "The catalog wants a person to read this compensation, and edit it if need be, before it goes."
 TWIN = "The same thing has been asked for before, so this may be a repeat."
+RESTORED = "Lastcall was restored from a backup, so this may have been done already. Check at the destination."
 UNREAD = "Lastcall couldn't read what it would change."
 UNHEALTHY = "The tool has fallen below its target, so a person looks at each call until a maintainer lifts that."
 UNEVALUATED = "A rule couldn't be evaluated"
@@ -65,6 +66,8 @@ def check(
     if (original := action.compensates) and original.spec.compensation and original.spec.compensation.review:
         needed.append(requirement(REVIEW))
     needed += amiss
+    if action.follows_restore and tool.writes and (action.compensates_id or tool.repeat != Repeat.SAFE):
+        needed.append(requirement(RESTORED))
     if action.before and "problem" in action.before:
         needed.append(requirement(UNREAD))
     return Ruling(summary, requirements=needed)
@@ -77,7 +80,7 @@ def asks_for_more(requirements: list[Requirement]) -> bool:
 
 def needs_a_look(requirements: list[Requirement]) -> bool:
     """Whether something is amiss with this very action, so that no vote given in advance can speak for it."""
-    return any(needed["why"].startswith((TWIN, UNREAD, UNEVALUATED, UNHEALTHY)) for needed in requirements)
+    return any(needed["why"].startswith((TWIN, RESTORED, UNREAD, UNEVALUATED, UNHEALTHY)) for needed in requirements)
 
 
 def required_by_rules(tool: ToolSpec, scope: Scope) -> list[Requirement]:

@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from approvals import access, turns, violations
 from approvals.execution.settlement import lose_track
-from approvals.intake import admission
+from approvals.intake import admission, limits
 from approvals.intake.checks import Ruling
 from approvals.models import Action, Run, RunState
 from approvals.standing.covering import Book
@@ -36,6 +36,7 @@ class Proposal:
     on_behalf_of: str = ""
     expires_in: timedelta | None = None
     already_made: bool = False  # the agent made this call itself, and doesn't know what came of it
+    trace: str = ""
 
     @property
     def hash(self) -> str:
@@ -56,6 +57,7 @@ def propose(requests: Sequence[tuple[Actor, Proposal]]) -> list[Proposed | Refus
         fresh = [(agent, proposal) for agent, proposal in agents if (agent.pk, proposal.key) not in known]
         catalog = listings.with_named_tools(proposal.tool for _, proposal in fresh) if fresh else {}
         runs = _Runs([(agent, proposal.run) for agent, proposal in fresh if proposal.run])
+        room = limits.Room(agent for agent, _ in fresh)
         drafts: list[tuple[Action, Proposal, Run | None]] = []
 
         def take(request: tuple[Actor, Proposal]) -> Proposed:
@@ -63,7 +65,12 @@ def propose(requests: Sequence[tuple[Actor, Proposal]]) -> list[Proposed | Refus
             if earlier := known.get((agent.pk, proposal.key)):
                 admission.ensure_same_request(earlier, proposal.hash)
                 return Proposed(earlier, is_new=False)
+            limits.ensure_within_rate(agent)
             action = _draft(agent, proposal, catalog)
+            if proposal.already_made:
+                limits.ensure_room_for_report(agent)
+            else:
+                room.take(action)
             run = runs.named(agent, proposal.run) if proposal.run else None
             if run and (run.state != RunState.OPEN or run.is_closed):
                 if not proposal.already_made:
@@ -116,6 +123,7 @@ def _draft(agent: Agent, proposal: Proposal, catalog: dict[str, listings.Listing
         request_hash=proposal.hash,
         reason=proposal.reason,
         on_behalf_of=proposal.on_behalf_of,
+        trace=proposal.trace,
     )
 
 

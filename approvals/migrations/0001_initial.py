@@ -50,6 +50,8 @@ class Migration(migrations.Migration):
                 ("step_name", models.TextField(blank=True)),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
                 ("expires_at", models.DateTimeField(null=True)),
+                ("trace", core.fields.Code(blank=True)),
+                ("follows_restore", models.BooleanField(default=False)),
                 ("destination", models.TextField(blank=True)),
                 ("pins", core.fields.ExactJSON(default=dict)),
                 ("key", core.fields.Code(default=approvals.models.actions.new_key)),
@@ -142,6 +144,7 @@ class Migration(migrations.Migration):
                     "dispute",
                     models.CharField(blank=True, choices=[("outcome", "Outcome"), ("order", "Order")], max_length=10),
                 ),
+                ("purged_at", models.DateTimeField(null=True)),
                 ("overwrites", models.BooleanField(default=False)),
                 ("is_unclaimed", models.BooleanField(default=False)),
                 (
@@ -213,6 +216,13 @@ class Migration(migrations.Migration):
                 ("pauses", models.PositiveIntegerField(default=0)),
                 ("paused_until", models.DateTimeField(null=True)),
                 ("window", models.PositiveIntegerField(null=True)),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Pulse",
+            fields=[
+                ("worker", core.fields.Code(primary_key=True, serialize=False)),
+                ("until", models.DateTimeField()),
             ],
         ),
         migrations.CreateModel(
@@ -411,6 +421,8 @@ class Migration(migrations.Migration):
                 ("turn", models.PositiveIntegerField(null=True)),
                 ("is_halted", models.BooleanField(default=False)),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("trace", core.fields.Code(blank=True)),
+                ("purged_at", models.DateTimeField(null=True)),
                 ("invariants", core.fields.ExactJSON(null=True)),
                 ("is_saga", models.BooleanField(default=False)),
                 ("idempotency_key", models.TextField(null=True)),
@@ -615,6 +627,7 @@ class Migration(migrations.Migration):
                             ("pivot", "Can't be fully unwound"),
                             ("stuck", "Stuck compensation"),
                             ("idle", "Idle saga"),
+                            ("restored", "Held after a restore"),
                         ],
                         max_length=16,
                     ),
@@ -1002,6 +1015,12 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="action",
             index=models.Index(fields=["agent", "id"], name="action_by_agent"),
+        ),
+        migrations.AddIndex(
+            model_name="action",
+            index=models.Index(
+                condition=models.Q(("state", "pending")), fields=["agent", "state"], name="action_pending"
+            ),
         ),
         migrations.AddIndex(
             model_name="action",

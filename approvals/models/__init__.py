@@ -13,6 +13,7 @@ from approvals.models.standing import Standing
 from approvals.models.tasks import Task
 from approvals.models.understudies import Understudy
 from approvals.models.violations import Violation
+from approvals.models.workers import Pulse
 
 __all__ = [
     "Abandoned",
@@ -28,6 +29,7 @@ __all__ = [
     "Notice",
     "Owed",
     "Pause",
+    "Pulse",
     "Reservation",
     "Roll",
     "Run",

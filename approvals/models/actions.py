@@ -43,6 +43,8 @@ class Action(Due):
     step_name = models.TextField(blank=True)  # in a plan
     created_at = models.DateTimeField(default=timezone.now)
     expires_at = models.DateTimeField(null=True)
+    trace = Code(blank=True)  # a W3C traceparent
+    follows_restore = models.BooleanField(default=False)  # so it may have been done in the time that was lost
 
     # What the catalog said, and so what people are shown.
     version = models.ForeignKey(Version, models.PROTECT, null=True, related_name="+", db_index=False)
@@ -82,6 +84,7 @@ class Action(Due):
     compensation = ExactJSON(null=True)  # {arguments} or {problem}, fixed when it succeeds
     waiver = models.CharField(max_length=10, choices=Waiver, blank=True)
     dispute = models.CharField(max_length=10, choices=Dispute, blank=True)
+    purged_at = models.DateTimeField(null=True)  # when retention removed its arguments and result
 
     # If it is itself a compensation.
     compensates = models.ForeignKey("self", models.PROTECT, null=True, related_name="compensations", db_index=False)
@@ -114,6 +117,7 @@ class Action(Due):
             models.Index(fields=["twin_key"], condition=Q(twin_key__isnull=False), name="action_twins"),
             models.Index(fields=["compensates"], condition=Q(compensates__isnull=False), name="action_compensations"),
             models.Index(fields=["agent", "id"], name="action_by_agent"),
+            models.Index(fields=["agent", "state"], condition=Q(state=State.PENDING), name="action_pending"),
             models.Index(fields=["state", "id"], name="action_by_state"),
             models.Index(fields=["tool", "id"], name="action_by_tool"),
             # It holds all that the inbox needs to count and order its cards, so no row is read for that.

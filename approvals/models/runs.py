@@ -34,6 +34,8 @@ class Run(Due):
     turn = models.PositiveIntegerField(null=True)  # the position that may be sent
     is_halted = models.BooleanField(default=False)  # by a result that broke its contract, or by a dispute
     created_at = models.DateTimeField(default=timezone.now)
+    trace = Code(blank=True)  # a W3C traceparent, for the steps of its plan
+    purged_at = models.DateTimeField(null=True)  # when retention removed its plan
 
     invariants = ExactJSON(null=True)  # what its agent has narrowed it to
     is_saga = models.BooleanField(default=False)  # all or nothing; otherwise the run is only a label

@@ -22,8 +22,9 @@ class Task(models.Model):
         PIVOT = "pivot", "Can't be fully unwound"
         STUCK = "stuck", "Stuck compensation"
         IDLE = "idle", "Idle saga"
+        RESTORED = "restored", "Held after a restore"
 
-    OF_A_RUN = (Kind.FORWARD, Kind.PIVOT, Kind.STUCK, Kind.IDLE)
+    OF_A_RUN = (Kind.FORWARD, Kind.PIVOT, Kind.STUCK, Kind.IDLE, Kind.RESTORED)
 
     id = Code(primary_key=True, default=partial(new_id, "task"))
     kind = models.CharField(max_length=16, choices=Kind)

@@ -19,7 +19,7 @@ LARGEST = 50_000
 
 def samples(request: HttpRequest, name: str) -> HttpResponse:
     names.ensure_valid(name)
-    recent = access.actions(visitor(request, Role.MAINTAINER)).filter(tool=name).order_by("-pk")[:MOST]
+    recent = access.actions(visitor(request, Role.MAINTAINER)).filter(tool=name, purged_at=None).order_by("-pk")[:MOST]
     options = [
         (escaped(text), f"{one_line(shortened(action.summary, 70))} ({action.state}, {moment(action.created_at)})")
         for action in recent

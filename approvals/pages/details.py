@@ -136,7 +136,11 @@ class Detail:
         """Whether to offer Undo. Its preview has the last word."""
         action = self.action
         is_whole = action.state == State.SUCCEEDED and action.effect == Effect.APPLIED
-        return is_whole and bool(self.compensation) and not (action.compensates_id or self.why_too_late)
+        return (
+            is_whole
+            and bool(self.compensation)
+            and not (action.compensates_id or action.purged_at or self.why_too_late)
+        )
 
     @property
     def why_too_late(self) -> str:
@@ -153,7 +157,7 @@ class Detail:
 
     @cached_property
     def request(self) -> str:
-        is_sendable = self.tool and self.action.state != State.DENIED
+        is_sendable = self.tool and self.action.state != State.DENIED and not self.action.purged_at
         return request_of(self.action) if is_sendable else ""
 
     # Where it stands

@@ -30,6 +30,7 @@ EVENTS = {
     "action.partial": ("Settled as partly done", "half", "warn"),
     "action.expired": ("Expired", "clock", "plain"),
     "action.cancelled": ("Cancelled by {who}", "undo", "plain"),
+    "action.purged": ("Its arguments, result and notes were removed, as they had grown old", "clock", "plain"),
     "task.assigned": ("{who} gave the task a new owner", "person", "plain"),
 }
 TOLD_BY_ROWS = {

@@ -22,6 +22,7 @@ class Hindsight:
 
 def of(standing: Standing) -> Hindsight:
     rows = Action.objects.filter(tool=standing.tool, compensates=None).select_related("agent").defer("result")
+    rows = rows.filter(purged_at=None)
     if standing.agent_id:
         rows = rows.filter(agent=standing.agent_id)
     ids = rows.order_by("-pk").values_list("pk", flat=True)

@@ -50,7 +50,10 @@ class Connectors:
             return Reply(Delivery.UNSENT, str(missing))
         if service.kind == Kind.MCP:
             mcp, name = await self.mcp(), tool.remote_name or tool.name
-            reply = await mcp.call(service, badge, name, request.arguments, deadline, repeatable=repeatable)
+            trace = request.headers.get("traceparent")
+            reply = await mcp.call(
+                service, badge, name, request.arguments, deadline, repeatable=repeatable, trace=trace
+            )
         elif rival := badge.rival_in(request):
             reply = Reply(Delivery.UNSENT, f"{service.name} sets {rival} itself, so no argument may.", is_hopeless=True)
         else:

@@ -1,6 +1,7 @@
 """People, agents, and the secrets by which they are known."""
 
 from dataclasses import dataclass
+from datetime import datetime
 from fnmatch import fnmatchcase
 
 from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
@@ -55,10 +56,16 @@ class Agent(models.Model):
     invariants = ExactJSON(null=True)  # its conditions and budgets, as written
     is_active = models.BooleanField(default=True)
     created_at = models.DateTimeField(default=timezone.now)
+    # After a restore from backup it may ask again, under a key that was lost, for something that has been done.
+    restored_at = models.DateTimeField(null=True)
+    watched_until = models.DateTimeField(null=True)
 
     @property
     def ref(self) -> str:
         return f"agent:{self.pk}"
+
+    def was_restored_since(self, at: datetime) -> bool:
+        return self.restored_at is not None and at < self.restored_at
 
     def may_call(self, tool: str) -> bool:
         return self.is_active and any(fnmatchcase(tool, glob) for glob in self.tools)

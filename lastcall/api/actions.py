@@ -80,7 +80,7 @@ async def _after_lookup(exchange: Exchange, action: Action) -> Action:
     )
 
 
-def proposal_of(body: ActionBody, *, key: str) -> proposals.Proposal:
+def proposal_of(body: ActionBody, *, key: str, trace: str) -> proposals.Proposal:
     return proposals.Proposal(
         key=key,
         tool=body.tool,
@@ -90,6 +90,7 @@ def proposal_of(body: ActionBody, *, key: str) -> proposals.Proposal:
         on_behalf_of=body.on_behalf_of or "",
         expires_in=body.expires_in,
         already_made=body.outcome is not None,
+        trace=trace,
     )
 
 
@@ -100,7 +101,8 @@ def report_of(body: ReportBody, *, action_id: str) -> permits.Report:
 @endpoint("POST", "/actions", body=ActionBody, gives=ActionShape, keyed=True, waits=True)
 async def propose_action(exchange: Exchange, body: ActionBody) -> ActionShape | Created:
     """Propose an action. 201 when it is new, 200 on a replay; 422 for a broken contract and 403 for a denial."""
-    proposed = await exchange.do(proposals.propose, proposal_of(body, key=exchange.idempotency_key))
+    proposal = proposal_of(body, key=exchange.idempotency_key, trace=exchange.trace)
+    proposed = await exchange.do(proposals.propose, proposal)
     action = await _awaited(exchange, await _after_lookup(exchange, proposed.action))
     shown = await _shown(exchange, action)
     if action.state == State.DENIED:

@@ -29,6 +29,7 @@ Row = TypeVar("Row", bound=Watched)
 LONGEST_WAIT = 600
 PREFER_WAIT = re.compile(r'(?:^|,)\s*wait\s*=\s*"?(\d{1,9}(?:\.\d{1,9})?)', re.IGNORECASE)
 KEY = re.compile(r"[ -~]{1,255}")
+TRACEPARENT = re.compile(r"00-(?!0{32})[0-9a-f]{32}-(?!0{16})[0-9a-f]{16}-[0-9a-f]{2}")
 NO_TOKEN = "Send a valid token as `Authorization: Bearer <token>`."
 
 Operation = Callable[[Sequence[tuple[Actor, T]]], Sequence[R | Refusal]]
@@ -112,6 +113,12 @@ class Exchange:
     def patience(self) -> float:
         asked = PREFER_WAIT.search(",".join(self.request.headers.getlist("prefer")))
         return min(float(asked[1]), LONGEST_WAIT) if asked else 0
+
+    @property
+    def trace(self) -> str:
+        """A malformed one is ignored, as W3C Trace Context says."""
+        given = self.request.headers.get("traceparent", "")
+        return given if TRACEPARENT.fullmatch(given) else ""
 
     @property
     def site(self) -> str:

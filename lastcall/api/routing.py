@@ -106,7 +106,8 @@ def refusal_for(error: Exception) -> Refusal:
 def headers_for(refusal: Refusal) -> dict[str, str]:
     if isinstance(refusal, Unauthenticated):
         return HEADERS | {"WWW-Authenticate": "Bearer"}
-    return HEADERS | ({"Retry-After": "1"} if isinstance(refusal, Unavailable) else {})
+    wait = 1 if isinstance(refusal, Unavailable) else refusal.details.get("retry_after")
+    return HEADERS | ({"Retry-After": str(wait)} if wait else {})
 
 
 def problem(refusal: Refusal) -> Response:

@@ -65,7 +65,14 @@ async def open_saga(exchange: Exchange, body: RunBody, options: RunOptions) -> R
             raise Invalid("A dry run needs steps to check.", field="steps")
         return run_shapes.of_check(plan)
     asked = opening.Opening(
-        exchange.idempotency_key, steps, body.reason or "", body.on_behalf_of or "", body.idle_after, invariants, values
+        exchange.idempotency_key,
+        steps,
+        body.reason or "",
+        body.on_behalf_of or "",
+        body.idle_after,
+        invariants,
+        values,
+        exchange.trace,
     )
     run, is_new = await exchange.browse(lambda actor: opening.open_saga(actor, asked))
     shape = await _awaited(exchange, run.pk)

@@ -1,16 +1,31 @@
-from argparse import ArgumentParser
+from argparse import ArgumentParser, ArgumentTypeError
 from collections.abc import Callable
+from datetime import timedelta
 from typing import Any
 
 from django.core.management import BaseCommand, CommandError, CommandParser
+from django.db import OperationalError
 
+from catalog.spec.values import parse_duration
 from core.errors import Refusal
 
 
-class Subcommands(BaseCommand):
-    """A command such as `lastcall agent`, whose verbs are methods. Their docstrings are their help."""
+class Plain(BaseCommand):
+    """A command whose refusals are a sentence and an exit code, not a traceback."""
 
     requires_system_checks: list[str] = []
+
+    def execute(self, *args: Any, **options: Any) -> Any:
+        try:
+            return super().execute(*args, **options)
+        except Refusal as refusal:
+            raise CommandError(refusal.message) from None
+        except (OSError, OperationalError) as error:
+            raise CommandError(error) from None
+
+
+class Subcommands(Plain):
+    """A command such as `lastcall agent`, whose verbs are methods. Their docstrings are their help."""
 
     def add_arguments(self, parser: CommandParser) -> None:
         self._verbs = parser.add_subparsers(required=True, metavar="VERB")
@@ -26,10 +41,14 @@ class Subcommands(BaseCommand):
         return parser
 
     def handle(self, verb: Callable[..., None], **options: Any) -> None:
-        try:
-            verb(**options)
-        except Refusal as refusal:
-            raise CommandError(refusal.message) from None
+        verb(**options)
+
+
+def duration(text: str) -> timedelta:
+    try:
+        return parse_duration(text)
+    except ValueError as error:
+        raise ArgumentTypeError(error) from None
 
 
 def listed(values: list[str] | None) -> list[str]:

@@ -27,7 +27,8 @@ async def call(visit: Visit, tool: str, arguments: dict[str, Any]) -> Reply:
     context["reason"] = said.get(schemas.REASON) or context["reason"]
     context["run"] = _run(by_client=context["run"], by_model=said.get(schemas.RUN))
     body = validated(ActionBody, {"tool": tool, "arguments": arguments, **context})
-    return await answer(visit, (await visit.do(reissues.propose, actions.proposal_of(body, key=""))).action)
+    proposal = actions.proposal_of(body, key="", trace=visit.trace)
+    return await answer(visit, (await visit.do(reissues.propose, proposal)).action)
 
 
 def _added_names(requests: Sequence[tuple[Actor, str]]) -> list[dict[str, str]]:

@@ -5,7 +5,7 @@ from typing import Any
 
 from core import exactjson
 from core.errors import Invalid
-from lastcall.api.exchange import Exchange
+from lastcall.api.exchange import TRACEPARENT, Exchange
 
 PATIENCE = 3.0  # seconds: some clients give up on a call after five
 SESSION = "mcp-session-id"
@@ -26,6 +26,12 @@ class Visit(Exchange):
         if self.seconds is not None:
             return self.seconds
         return super().patience if "prefer" in self.request.headers else PATIENCE
+
+    @property
+    def trace(self) -> str:
+        """MCP carries it in the call's `_meta`."""
+        given = str((self.message["params"].get("_meta") or {}).get("traceparent"))
+        return given if TRACEPARENT.fullmatch(given) else super().trace
 
     @property
     def is_modern(self) -> bool:

@@ -12,13 +12,19 @@ from approvals.notices import setup
 from approvals.standing import granting
 from core.accounts.models import User
 from core.wording import counted
+from lastcall.ops import health
 
 MOST_NAMED = 3
 
 
 def banners(request: HttpRequest) -> dict[str, Any]:
     """A context processor. Each banner is its text, an address and the link's words."""
-    return {"banners": lambda: [*_of_pauses(), *_of_standing(request), *_of_notices(request)]}
+    return {"banners": lambda: [*_of_workers(), *_of_pauses(), *_of_standing(request), *_of_notices(request)]}
+
+
+def _of_workers() -> Iterator[tuple[str, str, str]]:
+    if not health.workers():
+        yield "No worker is running, so nothing is being sent. An operator needs to start “lastcall worker”.", "", ""
 
 
 def _of_standing(request: HttpRequest) -> Iterator[tuple[str, str, str]]:

@@ -183,8 +183,9 @@ def _isolate(first: QuerySet[Any], lane_id: int, count: int, found: Round) -> No
     if count > 1:
         _claim_lane(lane_id, count // 2, found)
         return
-    log.exception("Work on a due row failed. It will be tried again in a minute.")
     with writes.writing():
         for row in due.claimable(first, timezone.now(), 1):
+            about = {"action": row.pk} if isinstance(row, Action) else {}
+            log.exception("Work on %s failed. It will be tried again in a minute.", row.pk, extra=about)
             due.schedule(row, timezone.now() + AFTER_A_FAULT)
     found.look_again(timezone.now())

@@ -26,6 +26,7 @@ SWEEP_EVERY = 2.0
 STORE_FOR = 600.0
 
 log = logging.getLogger(__name__)
+calls_log = logging.getLogger("lastcall.calls")
 
 
 class Drain:
@@ -53,7 +54,7 @@ class Drain:
                 self._woken.clear()
                 found = await self._claim()
                 for call in found.calls:
-                    task = asyncio.create_task(self._make(call, connectors))
+                    task = asyncio.create_task(self._make(call, connectors), name=call.action_id)
                     self._in_flight.add(task)
                     task.add_done_callback(self._finished)
                 with _surviving():
@@ -99,7 +100,13 @@ class Drain:
                 self.wake()
 
     async def _make(self, call: Call, connectors: Connectors) -> None:
+        began = time.monotonic()
         reply = await call.make(connectors)
+        if calls_log.isEnabledFor(logging.INFO):
+            about = {"action": call.action_id, "tool": call.tool.name, "service": call.service.name}
+            about |= {"delivery": reply.delivery.name.lower(), "trace_id": call.trace[3:35]}
+            took = {"status": reply.status, "seconds": round(time.monotonic() - began, 3)}
+            calls_log.info("A lookup ended." if call.is_lookup else "An attempt ended.", extra={**about, **took})
         give_up_at = time.monotonic() + STORE_FOR
         while True:
             try:
@@ -113,7 +120,8 @@ class Drain:
     def _finished(self, task: asyncio.Task[None]) -> None:
         self._in_flight.discard(task)
         if not task.cancelled() and (error := task.exception()):
-            log.error("A reply couldn't be stored, so its lease will lapse.", exc_info=error)
+            message, action_id = "The reply for %s couldn't be stored, so its lease will lapse.", task.get_name()
+            log.error(message, action_id, exc_info=error, extra={"action": action_id})
         if self._is_held_back:
             self.wake()
 

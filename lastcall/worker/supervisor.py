@@ -5,6 +5,9 @@ import signal
 import subprocess
 import sys
 import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
 
 from django.db import Error as DatabaseError
 from django.db import connection
@@ -13,6 +16,7 @@ from django.utils import timezone
 from core.audit import sealing
 from core.due import POLL
 from lastcall import relay
+from lastcall.ops import health, retention
 from lastcall.worker import claims, courier, examiner, jobs
 
 WORKER = [
@@ -26,10 +30,16 @@ log = logging.getLogger(__name__)
 def supervise(count: int) -> None:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: jobs.stopping.set())
+    _note(health.beat)
+    beat_at = time.monotonic()
+    retention.keep_up()
     workers = [_start() for _ in range(count)]
     stand_in = threading.Thread()
     try:
         while not jobs.stopping.wait(POLL.total_seconds()):
+            if time.monotonic() - beat_at > health.BEAT_EVERY:
+                _note(health.beat)
+                beat_at = time.monotonic()
             if _work_is_due():
                 relay.enqueue()
                 if not relay.is_up() and not stand_in.is_alive():
@@ -44,6 +54,12 @@ def supervise(count: int) -> None:
             worker.terminate()
         for worker in workers:
             worker.wait()
+        _note(health.leave)
+
+
+def _note(write: Callable[[], None]) -> None:
+    with suppress(DatabaseError):  # the look for due work reports an outage, and reconnects
+        write()
 
 
 def _start() -> subprocess.Popen[bytes]:

@@ -29,6 +29,7 @@ CHOICES = [
     Choice(Answer.RETRY, "Try it again", "It had no effect, so it is sent afresh, with your approval.", "send", "info"),
     Choice(Answer.SKIP, "Skip it", "The saga goes on without this step, and the agent is told.", "send", "warn"),
     Choice(Answer.COMMIT, "Commit it", "It takes no more steps, and all that it has done stands.", "check", "good"),
+    Choice(Answer.RESUME, "Carry on", "It goes on from here, and asks before each further write.", "send", "info"),
     Choice(Answer.UNWIND, "Unwind what can be", "You see the calls, and what will remain, first.", "undo", "warn"),
     Choice(Answer.BY_HAND, "I did it by hand", f"It is recorded as compensated for. {GOES_ON}", "check", "good"),
     Choice(Answer.ACCEPT, "Accept that it remains", f"This step's effect stays. {GOES_ON}", "half", "warn"),
@@ -45,6 +46,7 @@ WORDS: dict[str, str] = {
     Task.Kind.PIVOT: "This can't be fully unwound. Should the rest be?",
     Task.Kind.STUCK: "This step has not been compensated for. What should happen?",
     Task.Kind.IDLE: "The agent has left this saga open. Should it stand?",
+    Task.Kind.RESTORED: "This run may have gone further than the backup shows. Should it carry on?",
 }
 
 

@@ -161,6 +161,7 @@ class Stack:
         self._cleanup.callback(shutil.rmtree, self.directory, ignore_errors=True)
         self.home = self.directory / "home"
         self.env = clean_environment() | {"LASTCALL_HOME": str(self.home), "PYTHONUNBUFFERED": "1"}
+        self.env |= {"LASTCALL_AGENT_RATE": "1000000", "LASTCALL_AGENT_PENDING": "100000"}  # load comes from one agent
         self._processes = []
         if self.mode == "production":
             self.postgres = self._cleanup.enter_context(Postgres(fsync=self._fsync))

@@ -42,10 +42,12 @@ class Mcp:
         deadline: Deadline,
         *,
         repeatable: bool,
+        trace: str | None = None,
     ) -> Reply:
         async def call(client: ClientSession) -> Reply:
             # Not `call_tool`, which sends again on a header mismatch or a request for input.
-            params = types.CallToolRequestParams(name=name, arguments=exactjson.plain(arguments))
+            meta: Any = trace and {"traceparent": trace}
+            params = types.CallToolRequestParams(name=name, arguments=exactjson.plain(arguments), _meta=meta)
             return _reply(await client.send_request(types.CallToolRequest(params=params), AS_SENT))
 
         return await self._ask(service, badge, Flight(arguments, repeatable), deadline, call)

@@ -40,6 +40,8 @@ class Migration(migrations.Migration):
                 ("invariants", core.fields.ExactJSON(null=True)),
                 ("is_active", models.BooleanField(default=True)),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("restored_at", models.DateTimeField(null=True)),
+                ("watched_until", models.DateTimeField(null=True)),
             ],
         ),
         migrations.CreateModel(

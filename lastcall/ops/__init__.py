@@ -1,0 +1,1 @@
+"""Running Lastcall: backups, retention, and telling how it is."""

@@ -1,0 +1,3 @@
+from tests.sagas.conftest import office
+
+__all__ = ["office"]
