@@ -35,8 +35,9 @@ def judge(sample_id: str, *, passed: bool, note: str = "", by: Actor) -> None:
 def conclude(sample: Sample, *, passed: bool, note: str, by: Actor) -> None:
     """The sample must be locked."""
     note = shortened(exactjson.storable(note.strip()), LONGEST_NOTE)
-    verdict = {"passed": passed, "judged_at": timezone.now(), "judged_by": by.name, "note": note}
-    writes.update(sample, due_at=None, calling=None, **verdict)
+    writes.update(
+        sample, due_at=None, calling=None, passed=passed, judged_at=timezone.now(), judged_by=by.name, note=note
+    )
     record("sample.passed" if passed else "sample.failed", sample.pk, actor=by, action=sample.action_id)
     if not passed:
         message = f"Judged by {by.name} not to hold: {sentence(sample.clause)} {note}".strip()

@@ -78,8 +78,8 @@ def examine(
     for index, (step, draft) in enumerate(zip(checked.values(), drafts, strict=True)):
         if denial := _denial(draft, step.adapter, guard):
             on_denial(draft, denial)
-            fault = _Fault(denial["field"], denial["message"], Invalid if draft.version_id else Forbidden)
-            raise _refusal(fault, index, step)
+            kind = Invalid if draft.version_id else Forbidden
+            raise _refusal(_Fault(denial["field"], denial["message"], kind), index, step)
         try:
             if step.adapter:
                 found[step.id] = _joint(step, checked, held, catalog)

@@ -31,12 +31,12 @@ def latest(version_id: str, clause: str, count: int) -> list[Result]:
     """Newest first."""
     if clause != POSTCONDITIONS:
         judged = Sample.objects.filter(version=version_id, clause=clause, judged_at__isnull=False)
-        return [Result(*row) for row in judged.order_by("-judged_at").values_list("judged_at", "passed")[:count]]
+        return list(map(Result._make, judged.order_by("-judged_at").values_list("judged_at", "passed")[:count]))
     since = first_id("act", made_at(version_id))  # which spares a walk through the actions of every earlier version
     rows = Action.objects.filter(tool=spec_of(version_id).name, pk__gte=since, version=version_id)
     kept = rows.filter(state=State.SUCCEEDED).annotate(passed=ExpressionWrapper(Q(error=None), BooleanField()))
     found = kept.order_by("-pk").values_list("settled_at", "passed")[:count]
-    return sorted((Result(*row) for row in found), reverse=True)
+    return sorted(map(Result._make, found), reverse=True)
 
 
 def failures(results: Sequence[Result]) -> int:

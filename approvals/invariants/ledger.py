@@ -65,8 +65,8 @@ def frees_at(of: Account, amount: int) -> datetime | None:
         return None
     settled = _counting([of]).filter(action__settled_at__isnull=False).order_by("action__settled_at")
     for settled_at, share in settled.values_list("action__settled_at", "amount").iterator():
-        if (amount := amount - share) <= 0:
-            return settled_at + of.budget.window  # type: ignore[no-any-return]
+        if (amount := amount - share) <= 0 and settled_at:
+            return settled_at + of.budget.window
     return None
 
 
