@@ -5,12 +5,12 @@ from typing import Any
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
-from approvals import amounts
+from approvals import access, amounts
 from approvals.invariants import ledger, setting
 from approvals.invariants.ledger import Account
 from catalog import documents
 from core.accounts import agents
-from core.accounts.models import Agent
+from core.accounts.models import Agent, Role
 from core.accounts.roles import visitor
 from core.errors import Conflict, Invalid, TooLarge
 
@@ -25,6 +25,7 @@ def panel(request: HttpRequest, name: str) -> HttpResponse:
     user, agent = visitor(request), agents.named(name)
     context: dict[str, Any] = {}
     if request.method == "POST":
+        access.person(user, Role.ADMIN)
         typed = request.POST.get("invariants", "")
         try:
             setting.change(agent, documents.load(typed), seen_revision=request.POST.get("revision", ""), by=user)

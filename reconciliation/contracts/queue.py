@@ -4,6 +4,7 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
+from approvals import access
 from approvals.masking import masked
 from core import exactjson
 from core.accounts.roles import visitor
@@ -14,6 +15,7 @@ from reconciliation import samples
 def queue(request: HttpRequest) -> HttpResponse:
     user = visitor(request)
     if request.method == "POST":
+        access.reviewer(user)
         if (verdict := request.POST.get("verdict")) not in ("pass", "fail"):
             raise Invalid("The verdict must be pass or fail.")
         sample_id, note = exactjson.storable(request.POST.get("sample", "")), request.POST.get("note", "")

@@ -7,8 +7,7 @@ from django.shortcuts import render
 
 from approvals import violations
 from approvals.models import Drop, Violation
-from approvals.pages import lists
-from core import exactjson
+from approvals.pages import lists, values
 from core.accounts.roles import visitor
 from core.errors import NotFound
 from reconciliation import tightness
@@ -56,7 +55,7 @@ def exact_input(request: HttpRequest, violation_id: str) -> HttpResponse:
     found = _found(request, violation_id)
     call = violations.shown(found)
     whole = {"arguments": call.arguments} | ({"result": call.result} if found.is_of_a_result else {})
-    return HttpResponse(exactjson.dumps(whole, indent=2), content_type="text/plain; charset=utf-8")
+    return render(request, "contracts/input.html", {"violation": found, "text": values.as_json(whole)})
 
 
 def _found(request: HttpRequest, violation_id: str) -> Violation:

@@ -57,7 +57,7 @@ def test_secrets_are_neither_shown_nor_found_and_text_stays_text(desk, visit):
     for path in ("", f"violations/{violation.pk}/", f"violations/{violation.pk}/input/"):
         page = client.get(f"/contracts/{path}")
         assert (page.status_code, SECRET in page.text) == (200, False)
-        assert "<b>" not in page.text or page["Content-Type"].startswith("text/plain")
+        assert "<b>" not in page.text
     found = {
         words: listed(client.get("/contracts/", {"q": words})) for words in (SECRET, "ünique", violation.action_id)
     }

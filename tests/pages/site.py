@@ -9,12 +9,14 @@ from django.urls import URLResolver, get_resolver
 from django.utils import timezone
 
 from approvals.decisions import claims
-from approvals.models import Channel, Standing, Violation
+from approvals.intake.proposals import Proposal, propose
+from approvals.invariants import setting
+from approvals.models import Channel, Drop, Standing
 from approvals.notices import setup
 from approvals.states import Branch
 from catalog import documents, publishing
 from catalog.contracts import trials
-from core.accounts import links
+from core.accounts import agents, links
 from core.accounts.models import OPERATOR, Link
 from reconciliation.trials import capture
 from sagas import opening
@@ -26,6 +28,14 @@ from tests.pages.office import CATALOG
 MARKUP, REVERSAL = "<img src=x>", "\u202e"
 HOSTILE = f"{MARKUP}{REVERSAL}{'W' * 40}"
 PARAMETER = re.compile(r"<(?:\w+:)?(\w+)>")
+WATCHED = """
+  - name: reply
+    service: shop
+    request: {method: POST, path: /replies}
+    postconditions: [{rule: has(result.id)}]
+    sampled: [{clause: It is polite., rate: 1}]
+    health: {target: 1}
+"""
 
 
 def routes(patterns=None, prefix=""):
@@ -37,7 +47,7 @@ def routes(patterns=None, prefix=""):
 class Site:
     def __init__(self, agency, destination):
         self.office = office = agency.office
-        catalog = (CATALOG + TOOLS).replace("http://127.0.0.1:9", destination.url)
+        catalog = (CATALOG + TOOLS + WATCHED).replace("http://127.0.0.1:9", destination.url)
         publishing.publish(publishing.plan(documents.load(catalog.encode())), by=OPERATOR, note="")
         self.everything = office.person("eve", "reviewer", "maintainer", "admin")
 
@@ -60,12 +70,21 @@ class Site:
         channel = setup.save(Channel(kind="webhook"), by=OPERATOR, url=destination.url, secret="whsec_c2VjcmV0")
         terms = {"tool": "refund", "owner": office.dana.user, "condition": "false", "most_actions": 5}
         standing = Standing.objects.create(**terms, expires_at=timezone.now() + timedelta(days=1))
-        office.propose({"cents": 0, HOSTILE: HOSTILE})
         capture.from_action(pending, by=self.everything.user)
         trial = trials.start("refund", by=self.everything.user)
         missed = {"part": "Cases", "name": HOSTILE, "result": "failed", "why": HOSTILE}
         trials.end(trial, "failed", HOSTILE, by=OPERATOR, checks=[missed])
+        office.sent(Branch.SUCCESS, {"id": HOSTILE}, **words(tool="reply"))
+        broken = office.sent(Branch.SUCCESS, {HOSTILE: HOSTILE}, **words(tool="reply"))
+        bounded = agents.add("bounded", tools=["reply"], by=OPERATOR)
+        setting.change(bounded, {"budgets": [{"calls": 5}], "conditions": [{"rule": "true"}]}, by=OPERATOR)
+        [refused] = propose([(bounded, Proposal("k", HOSTILE, words()["arguments"]))])
         self.samples = {
+            "violation_id": broken.violations.get().pk,
+            "not_allowed": refused.action.violations.get().pk,
+            "drop_id": Drop.objects.get().pk,
+            "watched": "reply",
+            "bounded": "bounded",
             "trial_id": trial.pk,
             "action_id": pending.pk,
             "rejected": rejected.pk,
@@ -73,7 +92,6 @@ class Site:
             "probed": office.sent(**words(tool="charge")).pk,
             "done": office.sent(Branch.SUCCESS, {"id": HOSTILE}, **words(tool="book")).pk,
             "denied": office.propose(**words(tool=HOSTILE)).pk,
-            "violation_id": Violation.objects.latest("pk").pk,
             "part": "arguments",
             "task_id": unknown.tasks.get().pk,
             "conversation": [office.propose(**words(run=HOSTILE)) for _ in range(2)][-1].run_id,
