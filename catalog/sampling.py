@@ -8,7 +8,7 @@ from catalog.spec.tools import ToolSpec
 
 
 def problems(tool: ToolSpec, catalog: Mapping[str, ToolSpec], services: Mapping[str, ServiceSpec]) -> Iterator[Problem]:
-    if tool.health.target and not (tool.postconditions or tool.output_schema):
+    if tool.health.target and not (tool.postconditions or tool.invariants or tool.output_schema):
         yield Problem("health.target", "This is a target for postconditions or an output schema, and it has neither.")
     if tool.health.when_below == "ask" and not (tool.health.target or tool.sampled):
         yield Problem("health.when_below", "There is no target to fall below. Set `health.target`, or sample a clause.")

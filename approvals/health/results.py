@@ -23,7 +23,9 @@ class Result(NamedTuple):
 
 def targets(tool: ToolSpec) -> dict[str, float | None]:
     """By clause."""
-    checked = {POSTCONDITIONS: tool.health.target} if tool.postconditions or tool.output_schema else {}
+    checked = (
+        {POSTCONDITIONS: tool.health.target} if tool.postconditions or tool.invariants or tool.output_schema else {}
+    )
     return checked | {sampled.clause: sampled.target for sampled in tool.sampled}
 
 

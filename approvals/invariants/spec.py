@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 from functools import cached_property, lru_cache
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, ValidationError, model_validator
+from pydantic import BeforeValidator, Field, StrictFloat, StrictInt, ValidationError, model_validator
 
 from approvals import amounts
 from approvals.intake.checks import field_of, is_about
@@ -45,7 +45,7 @@ class Condition(OfTools):
 class Budget(OfTools):
     calls: Annotated[int, Field(strict=True, ge=1, le=amounts.LARGEST)] | None = None
     sum: Annotated[Expression, Cel(("args",))] | None = None
-    at_most: Annotated[float, Field(strict=True, gt=0, le=amounts.LARGEST)] | None = None
+    at_most: Annotated[StrictInt | StrictFloat, Field(gt=0, le=amounts.LARGEST)] | None = None
     window: Duration | None = None
     per: Annotated[Literal["agent", "run"], Lower] = "agent"
 

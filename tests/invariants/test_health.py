@@ -92,6 +92,13 @@ def test_a_drop_puts_the_tool_under_approval_until_a_maintainer_lifts_it(desk):
     assert len(alerts()) == 1
 
 
+def test_pinning_an_earlier_major_is_no_way_round_the_approval(desk):
+    desk.tool("answer", undo="read_only")
+    desk.tool("answer", version=2, undo="read_only", postconditions=OK, health={"target": 1, "when_below": "ask"})
+    call(desk, False)
+    assert desk.propose("answer@1").requirements[-1]["why"] == UNHEALTHY
+
+
 def test_about_the_stated_share_is_sampled(desk, monkeypatch):
     monkeypatch.setattr("random.random", iter([0.05, 0.1, 0.5, 0.099]).__next__)
     desk.tool("answer", undo="read_only", sampled=[POLITE | {"rate": 0.1}])
