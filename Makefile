@@ -11,6 +11,8 @@ DEV := --editable '.[dev]' --editable './client[langchain,openai-agents,pydantic
 # The checks load Django's settings, which must not find your own data.
 ISOLATED := env -u DATABASE_URL -u REDIS_URL -u DJANGO_SETTINGS_MODULE LASTCALL_HOME=$(abspath $(VENV))/home
 
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: help demo test node-packages faults bench lint format constraints
 
 help: ## List these targets

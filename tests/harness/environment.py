@@ -3,6 +3,7 @@
 import os
 
 NAMES = {"DATABASE_URL", "REDIS_URL", "PYTHONPATH", "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"}
+NAMES |= {"PYTHONDONTWRITEBYTECODE"}  # or every process that a test starts compiles the whole project again
 PREFIXES = ("LASTCALL_", "DJANGO_", "PG", "RQ_")
 
 
