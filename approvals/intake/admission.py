@@ -115,5 +115,8 @@ def why_unavailable(action: Action) -> dict[str, Any]:
     if major is not None and (now := listings.current([tool]).get(tool)) and not now.is_retired:
         message = f"{action.tool} has been retired, or never existed. The current version is {tool}@{now.spec.version}."
         return error("unknown_version", message, field="tool")
-    offered = [name for name, listing in listings.current().items() if agent.may_call(name) and not listing.is_retired]
+    listed = listings.current()
+    # A retired tool's name isn't misspelt, and one that looks like it may do the opposite.
+    near = [] if tool in listed else listed.items()
+    offered = [name for name, listing in near if agent.may_call(name) and not listing.is_retired]
     return error("unknown_tool", f"The catalog offers no tool named {tool}.{suggestion(tool, offered)}", field="tool")
