@@ -30,7 +30,7 @@ LASTCALL_PUBLIC_URL = os.environ.get("LASTCALL_URL", "").rstrip("/")
 LASTCALL_URL = LASTCALL_PUBLIC_URL or home.address(LASTCALL_HOME)
 LASTCALL_LEASE_MARGIN = timedelta(seconds=float(os.environ.get("LASTCALL_LEASE_MARGIN") or 30))
 LASTCALL_MAX_REQUEST = 1024 * 1024
-LASTCALL_MAX_IMPORT = 21 * 1024 * 1024  # a 20 MB file, and the form around it
+LASTCALL_MAX_IMPORT = 28 * 1024 * 1024  # a 20 MB file as its preview sends it back, in base64, and the form
 LASTCALL_AGENT_RATE = _count("LASTCALL_AGENT_RATE", 60_000)
 LASTCALL_AGENT_PENDING = _count("LASTCALL_AGENT_PENDING", 1000)
 LASTCALL_KEEP_FOR = timedelta(days=_count("LASTCALL_KEEP_DAYS", 1)) if os.environ.get("LASTCALL_KEEP_DAYS") else None

@@ -1,13 +1,15 @@
 """The command and the page."""
 
+import base64
 import io
 import json
+import os
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.core.management import CommandError, call_command
 
-from catalog import credentials
+from catalog import credentials, documents
 from catalog.models import Draft, Service
 from core.accounts import people
 from core.accounts.models import OPERATOR
@@ -109,3 +111,13 @@ def test_a_tools_page_shows_what_changed_upstream_as_text(maintainer):
     page = maintainer.get("/catalog/tools/refund/").text
 
     assert all(said in page for said in ("changed upstream", "Yours was kept", "&lt;b&gt;Refund twice"))
+
+
+def test_the_largest_file_fits_in_the_request_that_drafts_it(maintainer, settings):
+    noise = base64.b64encode(os.urandom(documents.MAX_BYTES * 3 // 4 - 99)).decode()  # which compresses badly
+    file = SimpleUploadedFile("tools.json", encoded({"tools": [{"name": "refund"}], "noise": noise}))
+    carried = maintainer.post(PAGE, {"service": "shop", "file": file}).context["carried"]
+
+    maintainer.post(PAGE, {"service": "shop", "carried": carried, "tool": "refund"})
+
+    assert (len(carried) < settings.LASTCALL_MAX_IMPORT, names()) == (True, ["refund"])
