@@ -110,7 +110,4 @@ def _arguments(given: Document, budget: Budget, operation: Operation) -> Documen
     schema = Translator(references, budget).whole(top, operation.notes)
     if "object" not in schema.setdefault("type", "object"):
         raise Unsupported(f"Its input is of type {schema['type']}, and a tool's arguments must be an object.")
-    for name in schema.get("properties", {}):
-        if withheld.is_credential(name):
-            operation.notes.append(f"The argument {name} looks like a credential, which the agent would have to know.")
     return withheld.without_key_argument(schema, operation)

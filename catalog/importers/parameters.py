@@ -89,8 +89,6 @@ class Call:
             raise Unsupported(f"The parameter {name} has the style {parameter['style']}, which Lastcall can't send.")
         self._properties[name] = self._schema_of(parameter)
         self._style(name, "comma" if self._type_of(self._properties[name]) == "array" else "")
-        if withheld.is_credential(name):
-            self._notes.append(f"{name} in the path looks like a credential, which the agent would have to know.")
 
     def _is_withheld(self, where: str, name: str, parameter: Document) -> bool:
         description = as_text(parameter.get("description"))

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pydantic import ValidationError
 
 from catalog.connectors import fit
-from catalog.importers import merging, reading, splits, suggestions, targets
+from catalog.importers import merging, reading, splits, suggestions, targets, withheld
 from catalog.importers.names import Names, latest, tidy
 from catalog.importers.partners import Partners
 from catalog.importers.sources import Document, Operation, Skipped, Source, Unsupported, ensure_few_enough
@@ -135,8 +135,12 @@ def _entry(
         problem = problems_in(error)[0]
         raise Unsupported(f"{problem.field}: {problem.message}") from None
     notes = list(dict.fromkeys(operation.notes))
+    for argument in filter(withheld.is_credential, operation.arguments):
+        notes.append(f"The argument {argument} looks like a credential, which the agent would have to know.")
     if not tool:
-        notes += [f"Before it can be published: {found.message}" for found in fit.against_service(spec, service)]
+        # A part of the path that the service lacks is asked for once, with its credentials.
+        unfit = (found for found in fit.against_service(spec, service) if found.field != "fixed")
+        notes += [f"Before it can be published: {found.message}" for found in unfit]
         if name != tidy(operation):
             notes.append(f"Another tool is already called {tidy(operation)}.")
     return Entry(name, operation, spec.written(), tool, offer, notes)
