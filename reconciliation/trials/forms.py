@@ -5,6 +5,7 @@ from typing import Any
 from django import forms
 
 from core import exactjson
+from core.unseen import escaped
 
 Source = dict[str, Any]
 
@@ -29,7 +30,7 @@ class CaseForm(forms.Form):
 
     @classmethod
     def showing(cls, case: Source) -> "CaseForm":
-        return cls(initial=case | {"arguments": exactjson.dumps(case.get("arguments", {}), indent=2)})
+        return cls(initial=case | {"arguments": escaped(exactjson.dumps(case.get("arguments", {}), indent=2))})
 
     def clean_arguments(self) -> Any:
         try:
