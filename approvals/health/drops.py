@@ -75,14 +75,13 @@ def _end(drop: Drop, *, by: Actor) -> None:
 
 def held(actions: Iterable[Action]) -> set[str]:
     """The ids of those whose tool is under approval. It makes a query only for a tool that can be."""
-    asking = [action for action in actions if action.version_id and not action.compensates_id and _can_be_held(action)]
+    asking = [
+        action
+        for action in actions
+        if action.version_id and not action.compensates_id and action.spec.health.when_below == "ask"
+    ]
     tools = {name for (name,) in _holding({action.tool for action in asking})}
     return {action.pk for action in asking if action.tool in tools}
-
-
-def _can_be_held(action: Action) -> bool:
-    """Pinning an earlier major is no way round what the current one says."""
-    return any(spec_of(pk).health.when_below == "ask" for pk in (action.version_id, action.held_to_id) if pk)
 
 
 @prepared

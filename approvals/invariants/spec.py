@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 from functools import cached_property, lru_cache
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, StrictFloat, StrictInt, ValidationError, model_validator
+from pydantic import BeforeValidator, Field, PlainSerializer, ValidationError, model_validator
 
 from approvals import amounts
 from approvals.intake.checks import field_of, is_about
@@ -18,6 +18,7 @@ from core.errors import Invalid
 from core.wording import counted, sentence, span
 
 MOST = 50  # conditions, budgets, or names in one list of tools
+TIDY = PlainSerializer(lambda number: int(number) if number.is_integer() else number)
 
 Globs = Annotated[
     tuple[Annotated[str, Field(pattern=r"^[A-Za-z0-9_.*?!\[\]-]{1,128}$")], ...],
@@ -45,7 +46,7 @@ class Condition(OfTools):
 class Budget(OfTools):
     calls: Annotated[int, Field(strict=True, ge=1, le=amounts.LARGEST)] | None = None
     sum: Annotated[Expression, Cel(("args",))] | None = None
-    at_most: Annotated[StrictInt | StrictFloat, Field(gt=0, le=amounts.LARGEST)] | None = None
+    at_most: Annotated[float, Field(strict=True, gt=0, le=amounts.LARGEST), TIDY] | None = None
     window: Duration | None = None
     per: Annotated[Literal["agent", "run"], Lower] = "agent"
 

@@ -93,10 +93,13 @@ def test_a_drop_puts_the_tool_under_approval_until_a_maintainer_lifts_it(desk):
 
 
 def test_pinning_an_earlier_major_is_no_way_round_the_approval(desk):
-    desk.tool("answer", undo="read_only")
-    desk.tool("answer", version=2, undo="read_only", postconditions=OK, health={"target": 1, "when_below": "ask"})
+    health = {"target": 1, "when_below": "ask"}
+    desk.tool("answer", undo="read_only", postconditions=OK)
+    for version in (2, 3):
+        desk.tool("answer", version=version, undo="read_only", postconditions=OK, health=health)
     call(desk, False)
-    assert desk.propose("answer@1").requirements[-1]["why"] == UNHEALTHY
+    assert desk.propose("answer@1").state == "denied"
+    assert desk.propose("answer@2").requirements[-1]["why"] == UNHEALTHY
 
 
 def test_about_the_stated_share_is_sampled(desk, monkeypatch):
