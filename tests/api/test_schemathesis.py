@@ -60,8 +60,12 @@ def test_generated_requests_find_nothing(scene, holder, tmp_path):
     hooks = {"SCHEMATHESIS_HOOKS": str(Path(__file__).with_name("schemathesis_hooks.py"))}
     env = clean_environment() | hooks | {"KNOWN": json.dumps(known(scene))}
 
+    events = scene.stack.evaluate("Event.objects.count()")
+
     done = subprocess.run(argv, cwd=tmp_path, env=env, capture_output=True, text=True)
 
     print(done.stdout, done.stderr)
     assert done.returncode == 0
     assert re.search(r"[1-9]\d* generated", done.stdout)
+    print("Audit events:", caused := scene.stack.evaluate("Event.objects.count()") - events)
+    assert caused or not EXAMPLES, "No request got far enough to change anything."
