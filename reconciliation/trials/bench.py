@@ -33,6 +33,7 @@ from reconciliation import findings
 from reconciliation.findings import Finding
 
 LONGEST_WAIT = timedelta(minutes=2)
+NOT_LET_IN = (401, 403, 407)  # these say nothing about the input
 
 
 class Halt(Exception):
@@ -92,8 +93,8 @@ class Bench:
         """Why intake would refuse it. Nobody is asked to approve what goes to a sandbox."""
         ruling = check(action, action.spec)
         if ruling.awaits_before and (before := action.spec.before):
-            outcome = self.read(action, before.tool, before.arguments).outcome
-            if outcome.branch not in (Branch.SUCCESS, Branch.REFUSED):
+            outcome = (reading := self.read(action, before.tool, before.arguments)).outcome
+            if outcome.branch not in (Branch.SUCCESS, Branch.REFUSED) or reading.reply.status in NOT_LET_IN:
                 raise Halt(f"{before.tool} couldn't be read. {Masking(action).text(outcome.why)}")
             action.before = {"value": outcome.result} if outcome.branch == Branch.SUCCESS else {"problem": outcome.why}
             ruling = check(action, action.spec)

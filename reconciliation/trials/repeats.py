@@ -7,12 +7,11 @@ from approvals.states import Branch
 from catalog.spec.cases import Case
 from core.wording import counted
 from reconciliation.trials import checks
-from reconciliation.trials.bench import Bench
+from reconciliation.trials.bench import NOT_LET_IN, Bench
 from reconciliation.trials.checks import CASES, FAILED, PASSED, Check
 
 OUTSIDE_REPEATS = 20
 HOPELESS_AFTER = 20
-NOT_LET_IN = (401, 403, 407)
 
 
 @dataclass
@@ -23,14 +22,14 @@ class Tally:
     first_miss: str = ""
     refusal: str = ""
 
-    @property
-    def check(self) -> Check:
+    def check(self, is_reached: bool) -> Check:
+        """The target is for all the cases together, so misses are held against one only when that isn't reached."""
         if self.refusal:
             why = f"It is inside the contract, but was refused after {counted(self.calls, 'call')}. {self.refusal}"
             return Check(CASES, self.case.name, FAILED, why)
         why = f"{self.met:,} of {counted(self.calls, 'call')} met the postconditions."
         why += f" The first that didn't: {self.first_miss}" if self.first_miss else ""
-        return Check(CASES, self.case.name, PASSED if self.met else checks.UNCHECKED, why)
+        return Check(CASES, self.case.name, PASSED if is_reached or self.met == self.calls else FAILED, why)
 
 
 def inside(bench: Bench, step: Callable[[], None]) -> Iterator[Check]:
@@ -47,7 +46,7 @@ def inside(bench: Bench, step: Callable[[], None]) -> Iterator[Check]:
             break
     if calls:
         yield checks.share(met, calls, suite.target)
-    yield from (tally.check for tally in tallies)
+    yield from (tally.check(checks.reaches(met, calls, suite.target)) for tally in tallies)
 
 
 def _try(bench: Bench, tally: Tally) -> None:
@@ -75,7 +74,8 @@ def outside(bench: Bench, case: Case) -> Check:
             return Check(CASES, case.name, FAILED, "It is outside the contract, but no schema or rule refuses it.")
         sent = bench.send(action)
         if sent.outcome.branch != Branch.REFUSED or sent.reply.status in NOT_LET_IN:
-            then = "the sandbox carried it out." if sent.has_succeeded else f"the tool didn't plainly. {sent.fault}"
+            unclear = f"the tool's answer was no refusal of the input. {sent.fault}"
+            then = "the sandbox carried it out." if sent.has_succeeded else unclear
             opening = "It is outside the contract, but no schema or rule refuses it, and"
             return Check(CASES, case.name, FAILED, f"{opening} {then}")
         why = f"No schema or rule refuses it, but it was refused each time that it was sent. {sent.fault}"

@@ -4,6 +4,7 @@ import pytest
 
 from approvals.intake.proposals import Proposal, propose
 from approvals.models import Violation
+from catalog import credentials
 from catalog.contracts import suites, trials
 from catalog.models import Service, Trial, Version
 from catalog.plans import Plan
@@ -54,6 +55,17 @@ def test_a_change_to_a_services_defaults_is_held_until_its_tools_pass(lab, ann):
 
     assert Service.objects.get().source["defaults"]["timeout"] == "9s"
     assert {sent.headers["Authorization"] for sent in lab.sandbox.ledger} == {"Bearer sandbox-credential"}
+
+
+def test_a_sandbox_is_given_on_the_services_form(lab, ann):
+    typed = {"sandbox_sign_in": "basic", "sandbox.auth.basic.username": "tester", "sandbox.headers[0].name": None}
+    form = ann.open("services/shop/edit/")
+
+    assert "is the live address" in form.send({"sandbox.url": f"{lab.live.url}/"}).text
+    saved = form.send(typed | {"sandbox.headers[0].value": None})
+
+    assert "tester" not in saved.html
+    assert credentials.reveal(Service.objects.get().sandbox, "auth") == {"username": "tester"}
 
 
 def test_a_case_is_edited_and_removed_but_never_from_a_stale_page(ann):

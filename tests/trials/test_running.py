@@ -91,6 +91,8 @@ def test_before_is_read_from_the_sandbox_and_a_case_can_vary(lab):
 
     assert lab.test(bounded, read, cases=cases).state == "passed"
     assert len({sent.json["memo"] for sent in lab.sandbox.writes}) == 2
+    lab.sandbox.always(reply(401), method="GET")
+    assert "limit couldn't be read" in lab.test(bounded, read, cases=cases[1:]).why
 
 
 def test_a_pass_is_only_for_that_very_tool_and_those_very_cases_and_a_later_failure_ends_it(lab):
@@ -146,7 +148,7 @@ def test_junit_holds_each_check_whatever_the_destination_says(lab, tmp_path):
 
     [suite] = ElementTree.parse(tmp_path / "out.xml").getroot()
     assert (has_passed, "\x1b" in said) == (False, False)
-    assert (suite.get("name"), suite.get("tests"), suite.get("failures")) == ("charge", "4", "1")
+    assert (suite.get("name"), suite.get("tests"), suite.get("failures")) == ("charge", "4", "2")
     assert "1 of 2 calls" in suite.find("testcase[@name='Postconditions']/failure").get("message")
 
 

@@ -1,4 +1,7 @@
-"""A sandbox is another place than the live address, with other credentials. Nothing here is called."""
+"""A sandbox is another place than the live address, with other credentials."""
+
+import sys
+from pathlib import Path
 
 import pytest
 
@@ -58,3 +61,15 @@ def test_stored_credentials_stay_with_their_own_address(lab):
     stored = Service.objects.get()
     assert credentials.reveal(stored, "headers")["Authorization"] == "Bearer live-credential"
     assert stored.sandbox.secrets == {}
+
+
+def test_a_sandbox_can_be_another_command(lab, settings, tmp_path):
+    server = Path(__file__).parents[1] / "connectors/stdio_server.py"
+    settings.LASTCALL_MCP_COMMANDS = {name: [sys.executable, server, tmp_path / name] for name in ("live", "copy")}
+    lab.service = {"name": "shop", "kind": "mcp", "command": "live", "env": {"SHOP_TOKEN": "open-sesame"}}
+    lab.service["sandbox"] = {"command": "copy"}
+
+    trial = lab.test(charge(request=None, postconditions=[{"rule": "!has(result.env.SHOP_TOKEN)"}]))
+
+    assert trial.state == "passed"
+    assert ((tmp_path / "copy").read_text().split(), (tmp_path / "live").exists()) == (["charge"] * 2, False)
