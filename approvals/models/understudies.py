@@ -1,7 +1,11 @@
 from typing import Any
 
+from django.db.models import Count
+
 from approvals.models.actions import Action
+from approvals.models.artifacts import Artifact
 from catalog.spec.tools import ToolSpec
+from core import exactjson
 
 
 class Understudy(Action):
@@ -19,6 +23,11 @@ class Understudy(Action):
     def of(cls, tool: ToolSpec, arguments: dict[str, Any]) -> "Understudy":
         action = cls(tool=tool.name, arguments=arguments, version_id="untried")
         action.untried = tool
+        if named := [given for name in tool.artifacts if isinstance(given := arguments.get(name), str)]:
+            # A file belongs to an agent, so the call is made in the name of one that has uploaded all of them.
+            held = Artifact.objects.filter(reference__in=list(map(exactjson.storable, named))).values("agent")
+            owner = held.annotate(files=Count("pk")).order_by("-files").values_list("agent", flat=True).first()
+            action.agent_id = owner or 0
         return action
 
     @property

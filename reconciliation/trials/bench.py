@@ -9,6 +9,7 @@ from typing import Any
 
 from django.utils import timezone
 
+from approvals.artifacts import handing
 from approvals.execution import postconditions
 from approvals.execution.lookups import Page, Reading
 from approvals.execution.outcomes import Outcome, backoff, classify
@@ -103,7 +104,7 @@ class Bench:
     def send(self, action: Action, again: Outbound | None = None) -> Sent:
         """Send an action that wasn't refused, and see it through. One that is left in doubt isn't sent again."""
         action.sent_at = action.sent_at or timezone.now()
-        request = again or requests.build(action.spec, action.arguments, action.scope(), action.key)
+        request = again or handing.call_for(action)
         reply, outcome = self._exchange(action, action.spec, request, action.arguments, is_resend=again is not None)
         action.result = outcome.result
         if outcome.branch == Branch.ACCEPTED:

@@ -16,13 +16,20 @@ OF_THE_INPUT = (Violation.Kind.INPUT_SCHEMA, Violation.Kind.PRECONDITION)
 
 
 def from_action(action: Action, *, by: Actor) -> None:
+    _ensure_kept(is_purged=action.purged_at is not None)
     was_refused = bool(action.error and action.error["code"] == "broken_contract")
     _add(action.tool, f"From action {action.pk}", action.arguments, masked(action).arguments, was_refused, by)
 
 
 def from_violation(violation: Violation, *, by: Actor) -> None:
+    _ensure_kept(is_purged=not violation.excerpt)
     shown, was_refused = violations.shown(violation).arguments, violation.kind in OF_THE_INPUT
     _add(violation.tool, f"From violation {violation.pk}", violation.arguments, shown, was_refused, by)
+
+
+def _ensure_kept(*, is_purged: bool) -> None:
+    if is_purged:
+        raise Invalid("Its arguments are no longer kept, so it can't become a case.")
 
 
 def _add(tool_name: str, name: str, real: Any, shown: Any, was_refused: bool, by: Actor) -> None:

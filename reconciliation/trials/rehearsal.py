@@ -26,10 +26,10 @@ TRIES = 5  # for a first call that works, since a tool may be allowed to miss no
 USUAL_PATIENCE = timedelta(seconds=5)
 SAY_HOW = "Set `effect_id` in its tests to the part of a result that names the effect."
 
-NOT_THERE = "The probe sees no effect that isn't there"
-SEEN = "The probe sees the effect"
-REPEATED = "Sending it twice has one effect"
-COMPENSATED = "The compensation works"
+NOT_THERE = "The probe, with nothing sent"
+SEEN = "The probe, after sending"
+REPEATED = "Sending it twice"
+COMPENSATED = "The compensation"
 
 
 def rehearse(bench: Bench) -> Iterator[Check]:
@@ -85,7 +85,7 @@ def _before_sending(bench: Bench, action: Action, case: Case) -> Verdict:
     rules = bench.tool.reconcile
     found, _ = bench.probe(action)
     if found.seen == findings.APPLIED:
-        read = filter(None, (rules.applied_when, rules.probe and rules.probe.arguments))
+        read = filter(None, (rules.applied_when, rules.probe.arguments if rules.probe else None))
         by_arguments = any(expression.mentions("args") for expression in read)
         if by_arguments and not (case.vary or findings.uses_key(bench.tool, rules.applied_when)):
             why = "Before sending, it found an effect that an earlier run may have left."

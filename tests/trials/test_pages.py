@@ -1,5 +1,7 @@
 """Managing cases, and the gate, as a maintainer meets them."""
 
+from datetime import timedelta
+
 import pytest
 
 from approvals.intake.proposals import Proposal, propose
@@ -10,6 +12,7 @@ from catalog.models import Service, Trial, Version
 from catalog.plans import Plan
 from core.accounts import agents
 from core.accounts.models import OPERATOR
+from lastcall.ops import retention
 from reconciliation.trials import running
 from tests.editor.studio import Person
 from tests.trials.lab import charge
@@ -93,6 +96,13 @@ def test_a_secret_does_not_follow_an_action_or_a_violation_into_a_case(lab, ann)
     assert "4821" not in page.html + lab.command("export")[1]
     assert "Put a test value there" in lab.command("test")[1]
     assert lab.sandbox.ledger == []
+
+
+def test_an_action_that_was_purged_makes_no_empty_case(ann):
+    [made] = propose([(agents.add("helper", tools=["*"], by=OPERATOR), Proposal("k", "charge", {"cents": -5}))])
+    retention.purge(timedelta())
+    for path in (f"action/{made.action.pk}", f"violation/{Violation.objects.get().pk}"):
+        assert "no longer kept" in ann.post(f"cases/from-{path}/", {}).text
 
 
 def test_only_a_maintainer_changes_cases_or_runs_them(ann):

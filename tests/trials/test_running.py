@@ -7,8 +7,11 @@ from xml.etree import ElementTree
 
 import pytest
 
+from approvals.artifacts import files
 from catalog.models import Trial, Version
 from catalog.spec.cases import SuiteSpec
+from core.accounts import agents
+from core.accounts.models import OPERATOR
 from reconciliation.trials import checks
 from tests.harness import drop, reply
 from tests.trials.lab import NEGATIVE, WORKS, charge, missing, results, tool
@@ -93,6 +96,15 @@ def test_before_is_read_from_the_sandbox_and_a_case_can_vary(lab):
     assert len({sent.json["memo"] for sent in lab.sandbox.writes}) == 2
     lab.sandbox.always(reply(401), method="GET")
     assert "limit couldn't be read" in lab.test(bounded, read, cases=cases[1:]).why
+
+
+def test_a_case_sends_the_file_that_it_names(lab):
+    file = files.upload(agents.add("helper", tools=["*"], by=OPERATOR), b"Dear all", "text/plain")
+    attaching = tool(artifacts={"letter": {"types": ["txt"], "sent_as": "text"}})
+
+    lab.test(attaching, cases=[WORKS | {"arguments": {"letter": file.reference}}], calls=1)
+
+    assert [sent.json for sent in lab.sandbox.writes] == [{"letter": "Dear all"}]
 
 
 def test_a_pass_is_only_for_that_very_tool_and_those_very_cases_and_a_later_failure_ends_it(lab):
