@@ -148,5 +148,5 @@ class ServiceSpec(Spec):
         shared = {part: defaults[part] | own.get(part, {}) for part in ("outcomes", "retry") if part in defaults}
         in_path = PLACEHOLDER.findall(tool.request.path) if tool.request else ()
         if pinned := {name: self.path[name] for name in in_path if name in self.path and tool.fixed.get(name) is None}:
-            shared["fixed"] = own.get("fixed", {}) | pinned
+            own["fixed"] = own.get("fixed", {}) | pinned
         return implied | defaults | own | shared
