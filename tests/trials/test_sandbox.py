@@ -8,7 +8,7 @@ import pytest
 from catalog import credentials, publishing
 from catalog.models import Service
 from catalog.spec.places import reaches
-from tests.trials.lab import charge, tool
+from tests.trials.lab import charge
 
 
 @pytest.mark.parametrize(
@@ -36,7 +36,7 @@ def test_a_sandbox_at_the_live_address_is_refused(lab):
 
 
 def test_a_file_cannot_make_the_stored_live_address_its_sandbox(lab):
-    lab.publish(tool())
+    lab.publish(charge())
     lab.service["url"], lab.service["sandbox"]["url"] = lab.sandbox.url, lab.live.url
     assert "is the live address of shop" in lab.test(charge()).why
 
