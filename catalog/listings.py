@@ -53,7 +53,7 @@ def pinned(references: Collection[str], known: Mapping[str, Listing]) -> dict[st
     if earlier:
         rows = OldMajor.objects.filter(version__tool__name__in={name for name, _ in earlier.values()})
         stored = rows.values_list("version__tool__name", "version__major", "version_id", "is_retired")
-        old = {(name, major): rest for name, major, *rest in stored}
+        old = {(name, major): (pk, is_retired) for name, major, pk, is_retired in stored}
         for reference, key in earlier.items():
             if key in old:
                 # One whose service differs has been retired, so the current one's service is its own.

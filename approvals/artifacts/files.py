@@ -59,11 +59,11 @@ def find(agent_id: int, reference: Any) -> Artifact | None:
     return Artifact.objects.filter(agent=agent_id, reference=reference).defer("content").first()
 
 
-def text_of(content: bytes) -> str:
+def text_of(content: bytes | memoryview) -> str:
     return bytes(content).decode("utf-8-sig")
 
 
-def value_of(kind: str, content: bytes) -> Any:
+def value_of(kind: str, content: bytes | memoryview) -> Any:
     """What a schema is held against. For CSV that is a list of rows, each a map from the header's names to text."""
     text = text_of(content)
     if kind != "csv":
