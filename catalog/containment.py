@@ -96,15 +96,19 @@ def without_news(wide: Any, narrow: Any) -> Any:
     return wide
 
 
-def parting(wide: Document, narrow: Document, place: str, depth: int = MOST_HOPS) -> tuple[str, str]:
+def parting(wide: Document, narrow: Document, place: str, above: tuple[Document, ...] = ()) -> tuple[str, str]:
     """A place where `wide` asks for more than `narrow` does, and what it asks for there."""
     wide, narrow = resolved(wide), resolved(narrow)
     for name in wide.get("required", ()):
         if name not in narrow.get("required", ()):
             return f"{place}.{name}", "required"
     below = [(f"{place}.{name}", member(wide, name), member(narrow, name)) for name in narrow.get("properties", ())]
-    for inner, asked, given in [*below, (f"{place}[]", items(wide), items(narrow))] if depth else ():
-        if asked != given and covers(without_news(asked, given), given) is False:
-            return (inner, "not allowed") if asked == NOTHING else parting(asked, given, inner, depth - 1)
+    for inner, asked, given in [*below, (f"{place}[]", items(wide), items(narrow))]:
+        if (
+            asked != given
+            and resolved(asked) not in (*above, wide)
+            and covers(without_news(asked, given), given) is False
+        ):
+            return (inner, "not allowed") if asked == NOTHING else parting(asked, given, inner, (*above, wide))
     keys = [key for key in wide if key not in {*ANNOTATIONS, "properties"} and wide[key] != narrow.get(key)]
     return place, shortened(", ".join(f"{key}: {exactjson.dumps(wide[key])}" for key in keys), 200) or "narrower"

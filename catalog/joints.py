@@ -49,7 +49,11 @@ class _Value:
 
 def of_tool(tool: ToolSpec, catalog: Mapping[str, ToolSpec]) -> dict[str, Joint]:
     """A tool's joints with its `before`, probe and compensation, by the key that names each."""
-    sources: dict[Path, Document] = {("action",): ACTION, ("args",): schema_of(tool, "input"), ("result",): schema_of(tool, "output")}
+    sources: dict[Path, Document] = {
+        ("action",): ACTION,
+        ("args",): schema_of(tool, "input"),
+        ("result",): schema_of(tool, "output"),
+    }
     if tool.before and tool.before.tool in catalog:
         sources["before",] = schema_of(catalog[tool.before.tool], "output")
     found = {}

@@ -1,13 +1,13 @@
 """The ways in which a change lets more happen, or lets it happen with less of a person's say.
 
-Whether one rule is weaker than another can't be told in general, so any change to a rule that guards counts.
+Whether one rule is weaker than another can't be told in general, so a change counts unless it provably tightens.
 """
 
 from collections.abc import Iterator
 from datetime import timedelta
 from typing import Any
 
-from catalog import sampling
+from catalog import implication, sampling
 from catalog.masking import marked_places
 from catalog.schemas import Schema
 from catalog.spec.tools import ApprovalRule, PointOfNoReturn, Repeat, Risk, ToolSpec, Undo
@@ -111,9 +111,9 @@ def _of_contract(old: ToolSpec, new: ToolSpec) -> Iterator[str]:
     if changed := [key for key in WHAT_IS_CALLED if getattr(old, key) != getattr(new, key)]:
         yield f"The call itself has changed ({', '.join(changed)}), and its answers were given for the old one."
     for key in ("preconditions", "postconditions", "invariants"):
-        kept = {clause.rule for clause in getattr(new, key)}
+        kept = implication.conjuncts(clause.rule for clause in getattr(new, key))
         for clause in getattr(old, key):
-            if clause.rule not in kept:
+            if not all(implication.follows(part, kept) for part in implication.conjuncts([clause.rule])):
                 yield f"{'An' if key == 'invariants' else 'A'} {key[:-1]} is gone or changed: {clause.rule.source}"
     if _admits_more(new.input_schema, old.input_schema):
         yield "The input schema may admit arguments that it refused."

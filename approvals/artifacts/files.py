@@ -6,6 +6,8 @@ import io
 import re
 from typing import Any
 
+from django.utils import timezone
+
 from approvals import access
 from approvals.models import Artifact
 from catalog.spec.channels import TEXT_TYPES
@@ -46,17 +48,20 @@ def upload(actor: Actor, content: bytes, media_type: str) -> Artifact:
     reference = f"sha256:{hashlib.sha256(content).hexdigest()}.{kind}"
     with writes.writing():
         lock_names([f"artifact {agent.pk} {reference}"])
-        if not (artifact := find(agent.pk, reference)):
+        if artifact := find(agent.pk, reference):
+            writes.update(artifact, uploaded_at=timezone.now())
+        else:
             artifact = Artifact.objects.create(agent=agent, reference=reference, size=len(content), content=content)
             record("artifact.uploaded", f"artifact:{artifact.pk}", actor=agent)
     return artifact
 
 
-def find(agent_id: int, reference: Any) -> Artifact | None:
-    """Its content is read when first used."""
+def find(agent_id: int | None, reference: Any) -> Artifact | None:
+    """Its content is read when first used. A contract test has no agent, and uses the file of whoever uploaded it."""
     if not (isinstance(reference, str) and REFERENCE.fullmatch(reference)):
         return None
-    return Artifact.objects.filter(agent=agent_id, reference=reference).defer("content").first()
+    rows = Artifact.objects.filter(reference=reference).defer("content")
+    return (rows if agent_id is None else rows.filter(agent=agent_id)).first()
 
 
 def text_of(content: bytes | memoryview) -> str:

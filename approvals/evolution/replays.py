@@ -43,7 +43,7 @@ class Replay:
 def replay(old: ToolSpec, new: ToolSpec) -> Replay:
     """Both versions rule on each call afresh, so that only what the change itself does is shown."""
     rows = Action.objects.filter(tool=new.name, version__major=old.version, compensates=None).select_related("agent")
-    calls = list(rows.defer("content").order_by("-pk")[:MOST_CALLS])
+    calls = list(rows.filter(purged_at=None).defer("content").order_by("-pk")[:MOST_CALLS])
     found = Replay(new.name, len(calls))
     for action in calls:
         action.held_to_id = None

@@ -868,7 +868,7 @@ class Migration(migrations.Migration):
                 ("reference", models.CharField(max_length=80)),
                 ("size", models.PositiveIntegerField()),
                 ("content", models.BinaryField()),
-                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("uploaded_at", models.DateTimeField(default=django.utils.timezone.now)),
                 (
                     "agent",
                     models.ForeignKey(

@@ -19,16 +19,19 @@ from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
 from approvals import locks
+from approvals.artifacts import unused
 from approvals.intake.checks import plain_summary
 from approvals.messages import REMOVED
 from approvals.models import Action, Notice, Run, Sample, Task, Violation
 from approvals.models.runs import FINISHED
 from approvals.states import Effect
+from catalog.models import Suite
 from core import writes
 from core.accounts.models import OPERATOR, WORKER, Actor
 from core.audit.trail import record
 from core.fields import first_id
 from sagas import pivots
+from sagas.models import Memo, Step
 
 AT_ONCE = 100
 EVERY = timedelta(hours=6)
@@ -45,6 +48,7 @@ OF_ACTIONS: dict[str, dict[str, Any]] = {
 }
 OF_RUNS: dict[str, dict[str, Any]] = {
     "approvals.Task": OF_ACTIONS["approvals.Task"],
+    "sagas.Memo": {"value": None},
     "sagas.Step": {"arguments": {}, "adapter": "", "reason": "", "on_behalf_of": ""},
 }
 EMPTIED: dict[str, Any] = {
@@ -69,6 +73,7 @@ def purge(older_than: timedelta, *, dry_run: bool = False, by: Actor = OPERATOR)
     if not dry_run:
         _empty_runs(cutoff)
         _empty_the_rest(cutoff)
+        _empty_channels(cutoff)
     return removed, kept
 
 
@@ -162,3 +167,11 @@ def _empty_the_rest(cutoff: datetime) -> None:
         Violation.objects.filter(pk__in=ids).update(**OF_ACTIONS["approvals.Violation"])
     worded = Notice.objects.filter(topic__in=(Notice.Topic.ALERT, Notice.Topic.REPLY), created_at__lt=cutoff)
     worded.exclude(stage__in=(Notice.Stage.CAUSE, Notice.Stage.QUEUED, Notice.Stage.SENDING)).delete()
+
+
+def _empty_channels(cutoff: datetime) -> None:
+    """A run that is only a label never finishes, and has no adapter that could read its memory."""
+    Memo.objects.filter(run__is_saga=False, written_at__lt=cutoff).update(**OF_RUNS["sagas.Memo"])
+    whole = Action.objects.filter(purged_at=None)
+    plans = [(Step.objects.all(), "arguments"), (Step.objects.all(), "adapter"), (Memo.objects.all(), "value")]
+    unused.remove(cutoff, [(whole, "arguments"), (whole, "compensation"), *plans, (Suite.objects.all(), "source")])

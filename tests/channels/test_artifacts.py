@@ -1,5 +1,6 @@
 import base64
 import hashlib
+from datetime import timedelta
 
 import pytest
 from django.test import Client
@@ -11,6 +12,7 @@ from catalog.spec.channels import MAX_ARTIFACT
 from core.accounts import agents
 from core.accounts.models import OPERATOR
 from core.errors import Invalid
+from lastcall.ops import retention
 from tests.evolution.shapes import STRING, record
 
 ROWS = {"type": "array", "items": record(cents=STRING | {"pattern": "^[0-9]+$"})}
@@ -82,6 +84,19 @@ def test_other_bytes_than_were_approved_are_never_sent(office):
 
     assert office.after_work(action).state == "cancelled"
     assert office.sent == []
+
+
+def test_retention_removes_only_the_files_that_nothing_needs(office):
+    office.tool("payroll", approval={"expires_after": "90d"}, artifacts={"file": {"types": ["csv"]}})
+    _, waiting, sent = (upload(office, f"cents\n{cents}\n".encode()) for cents in range(3))
+    office.propose("payroll", {"file": waiting})
+    send(office, sent)
+    office.wait(timedelta(days=31))
+    recent = upload(office)
+
+    retention.purge(timedelta(days=30))
+
+    assert set(Artifact.objects.values_list("reference", flat=True)) == {waiting, recent}
 
 
 def test_a_file_cannot_go_in_the_address(office):

@@ -19,6 +19,10 @@ def optional(schema, **more):
     return schema | {"properties": schema["properties"] | more}
 
 
+def tree(leaf):
+    return {"properties": {"next": {"$ref": "#/$defs/order"}, "n": leaf}}
+
+
 def by_reference(schema):
     return record(order={"$ref": "#/$defs/order"}) | {"$defs": {"order": schema}}
 
@@ -37,6 +41,7 @@ def by_reference(schema):
         ("input_schema", CENTS, record(cents=INTEGER | {"maximum": 9}), NO, "arguments.cents is now held to `maximum"),
         ("input_schema", CENTS, closed(cents=INTEGER), NO, "additionalProperties"),
         ("input_schema", by_reference(CENTS), by_reference(record(cents=STRING)), NO, "arguments.order.cents"),
+        ("input_schema", by_reference(tree(INTEGER)), by_reference(tree(STRING)), NO, "arguments.order.n is"),
         ("input_schema", record(a={"const": 1}), record(a={"const": True}), NO, "arguments"),
         ("output_schema", CENTS, record(cents=INTEGER, id=STRING), YES, ""),
         ("output_schema", record(cents=INTEGER, id=STRING), CENTS, NO, "result.id is no longer held to `required`"),
