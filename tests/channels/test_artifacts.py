@@ -114,7 +114,7 @@ def test_a_reviewer_sees_it_as_text_and_downloads_it_as_an_attachment(office):
 
     assert "&lt;script&gt;José" in page
     assert address in page
-    assert (download.content, download["Content-Type"]) == (CSV, "application/octet-stream")
+    assert (download.getvalue(), download["Content-Type"]) == (CSV, "application/octet-stream")
     assert download["Content-Disposition"].startswith("attachment")
 
 

@@ -20,7 +20,7 @@ class Page:
     get_writes: bool = False
 
 
-ACTIONS = {"action_id": ["action_id", "done", "unknown", "rejected", "denied"]}
+ACTIONS = {"action_id": ["action_id", "done", "unknown", "rejected", "denied", "filed"]}
 OF_SERVICE = {"name": ["service"]}
 
 PAGES = {
@@ -55,6 +55,7 @@ PAGES = {
     "actions/<slug:action_id>/": Page(TEAM, REVIEWER, ACTIONS),
     "actions/<slug:action_id>/edit/": Page(REVIEWER, REVIEWER),
     "actions/<slug:action_id>/undo/": Page(TEAM, REVIEWER, {"action_id": ["done"]}),
+    "actions/<slug:action_id>/files/<slug:sha256>/": Page(TEAM, samples={"action_id": ["filed"]}),
     "actions/<slug:action_id>/whole/<slug:part>/": Page(TEAM),
     "desk/": Page(TEAM, REVIEWER),
     "desk/<slug:task_id>/": Page(TEAM, REVIEWER),
@@ -88,6 +89,8 @@ PAGES = {
     "catalog/tools/<name>/edit/": Page(MAINTAINER, MAINTAINER),
     "catalog/tools/<name>/check/": Page(NOBODY, MAINTAINER),
     "catalog/tools/<name>/versions/<int:number>/": Page(TEAM, MAINTAINER),
+    "catalog/tools/<name>/replay/": Page(MAINTAINER),
+    "catalog/tools/<name>/majors/": Page(TEAM),
     "catalog/tools/<name>/tests/": Page(TEAM, MAINTAINER),
     "catalog/tools/<name>/tests/panel/": Page(TEAM),
     "catalog/tools/<name>/tests/new-case/": Page(MAINTAINER, MAINTAINER),
@@ -122,6 +125,10 @@ CALLS = {
     "POST /drafts": (OWNER, {"name": "{tool}"}),
     "POST /runs": (OWNER, {}),
     "GET /runs/{id}": (OWNER | TEAM, None),
+    "GET /runs/{id}/memory": (OWNER | TEAM, None),
+    "POST /runs/{id}/memory": (OWNER, {"memory": {}}),
+    "GET /contracts": (OWNER | TEAM, None),
+    "POST /artifacts": (OWNER, {"any": "bytes"}),
     "POST /runs/{id}/commit": (OWNER, None),
     "POST /runs/{id}/abort": (OWNER, None),
     "POST /runs/{id}/decision": (REVIEWER, DECISION),

@@ -8,6 +8,7 @@ from itertools import product
 from django.urls import URLResolver, get_resolver
 from django.utils import timezone
 
+from approvals.artifacts import files
 from approvals.decisions import claims
 from approvals.intake.proposals import Proposal, propose
 from approvals.invariants import setting
@@ -35,6 +36,7 @@ WATCHED = """
     postconditions: [{rule: has(result.id)}]
     sampled: [{clause: It is polite., rate: 1}]
     health: {target: 1}
+  - {name: file, service: shop, request: {method: POST, path: /files}, artifacts: {file: {types: [txt]}}}
 """
 
 
@@ -79,7 +81,10 @@ class Site:
         bounded = agents.add("bounded", tools=["reply"], by=OPERATOR)
         setting.change(bounded, {"budgets": [{"calls": 5}], "conditions": [{"rule": "true"}]}, by=OPERATOR)
         [refused] = propose([(bounded, Proposal("k", HOSTILE, words()["arguments"]))])
+        file = files.upload(office.agent, HOSTILE.encode(), "text/plain")
         self.samples = {
+            "filed": office.sent(Branch.SUCCESS, **words(tool="file", arguments={"file": file.reference})).pk,
+            "sha256": file.sha256,
             "violation_id": broken.violations.get().pk,
             "not_allowed": refused.action.violations.get().pk,
             "drop_id": Drop.objects.get().pk,

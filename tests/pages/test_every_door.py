@@ -79,7 +79,7 @@ def test_what_agents_and_destinations_wrote_is_only_text_on_every_page(site):
     responses = {address: site.everything.get(address) for address in site.readable()}
     picks = f"{site.samples['action_id']}:{responses['/inbox/'].context['detail'].action.digest}"
     responses["the review of a selection"] = site.everything.post("/inbox/bulk/", {"do": "review", "pick": picks})
-    pages = {address: response.text for address, response in responses.items() if not response.streaming}
+    pages = {address: one.text for address, one in responses.items() if "Content-Disposition" not in one}
     assert sum("&lt;img src=x&gt;" in text for text in pages.values()) > 15
     found = [(address, re.search(f".{{0,80}}({MARKUP}|{REVERSAL})", text)) for address, text in pages.items()]
     assert [(address, ascii(match[0])) for address, match in found if match] == []
