@@ -44,7 +44,7 @@ UNPREPARED |= {"backup", "move", "restore"}
 def main() -> None:
     os.environ["DJANGO_SETTINGS_MODULE"] = "lastcall.settings"
     arguments = sys.argv[1:]
-    if arguments in ([], ["-h"], ["--help"], ["--version"]):
+    if arguments in ([], ["-h"], ["--help"], ["--version"], ["doctor", "-h"], ["doctor", "--help"]):
         print(version("lastcall") if arguments == ["--version"] else USAGE)
         return
     if arguments[0] == "doctor":

@@ -9,8 +9,7 @@ from datetime import datetime, timedelta
 from pathlib import Path
 
 import msgspec
-from django.core.management import call_command
-from django.db import DEFAULT_DB_ALIAS, connections, transaction
+from django.db import DEFAULT_DB_ALIAS, connections
 
 from core.errors import Conflict, Invalid
 from lastcall.ops import copying, restoring
@@ -19,6 +18,8 @@ from lastcall.ops.copying import Record, Start
 
 def write(path: Path) -> None:
     """The file appears whole or not at all, and only its owner can read it."""
+    if not copying.is_in_use():  # a job that runs with the wrong settings must not seem to succeed
+        raise Conflict("This database is empty, so there is nothing to back up. Check LASTCALL_HOME and DATABASE_URL.")
     if path.exists():
         raise Conflict(f"{path} already exists, and a backup never overwrites.")
     with tempfile.NamedTemporaryFile(dir=path.parent, prefix=".backup-", delete=False) as file:
@@ -46,10 +47,5 @@ def restore(path: Path, *, watch: timedelta) -> tuple[datetime, restoring.Doubts
     records = read(path)
     if not isinstance(start := next(records, None), Start):
         raise Invalid(f"{path} isn't a Lastcall backup. Nothing was restored.")
-    if copying.make_room(start):
-        with transaction.atomic():  # so that no worker ever sees the rows as they were
-            copying.load(start, records)
-            return start.taken_at, restoring.restored(watch=watch)
-    copying.load(start, records)
-    call_command("migrate", verbosity=0)
-    return start.taken_at, restoring.restored(watch=watch)
+    with copying.loaded(start, records):  # one transaction, so that no worker ever sees the rows as they were
+        return start.taken_at, restoring.restored(watch=watch)

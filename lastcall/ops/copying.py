@@ -11,12 +11,13 @@ from itertools import islice
 from typing import Any
 
 import msgspec
+from django.core.management import call_command
 from django.core.management.color import no_style
 from django.db import connection, transaction
 from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.loader import MigrationLoader
-from django.db.models import Field, Model, TextField
+from django.db.models import BinaryField, Field, Model, TextField
 from django.db.models.functions import Cast
 from django.utils import timezone
 
@@ -24,7 +25,7 @@ from core.audit.models import Event
 from core.errors import Conflict, Invalid
 from core.fields import ExactJSON
 
-AT_ONCE = 100  # rows, each of which may hold a few megabytes
+AT_ONCE, FILES_AT_ONCE = 100, 4  # rows
 IN_USE = "The database to be filled is in use, and is never overwritten. Use a new, empty one."
 WITHOUT_TABLES = {"django_rq"}  # and installed only in production mode
 
@@ -57,8 +58,9 @@ def dump(source: BaseDatabaseWrapper) -> Generator[Record]:
             fields = model._meta.concrete_fields
             # Exact JSON travels as the text that is stored, which is what seals and digests were made from.
             wanted = [Cast(one.attname, TextField()) if isinstance(one, ExactJSON) else one.attname for one in fields]
-            rows = model._base_manager.using(source.alias).order_by("pk").values_list(*wanted).iterator(AT_ONCE)
-            while some := list(islice(rows, AT_ONCE)):
+            size = FILES_AT_ONCE if any(isinstance(one, BinaryField) for one in fields) else AT_ONCE
+            rows = model._base_manager.using(source.alias).order_by("pk").values_list(*wanted).iterator(size)
+            while some := list(islice(rows, size)):
                 count += len(some)
                 yield Rows(label, [one.attname for one in fields], some)
         yield End(count)
@@ -90,8 +92,19 @@ def is_in_use() -> bool:
     return Event._meta.db_table in connection.introspection.table_names() and Event.objects.exists()
 
 
-def make_room(start: Start) -> bool:
-    """Give an unused database the tables that the records came from. True if those are this release's."""
+@contextmanager
+def loaded(start: Start, records: Iterator[Record]) -> Iterator[int]:
+    """Fill an unused database and bring it up to date, in a transaction that the caller can add to. Gives the count."""
+    _make_room(start)
+    # SQLite can't alter tables with its foreign keys on, or turn them off inside a transaction.
+    with connection.constraint_checks_disabled(), transaction.atomic():
+        count = _load(start, records)
+        call_command("migrate", verbosity=0, skip_checks=True)
+        yield count
+
+
+def _make_room(start: Start) -> None:
+    """Make the tables that the records came from."""
     executor = MigrationExecutor(connection)
     _models(executor.loader, start.migrations)
     if is_in_use():
@@ -102,13 +115,11 @@ def make_room(start: Start) -> bool:
         raise Conflict("The data is from an earlier release, so it needs a database in which no command has been run.")
     plan = executor.migration_plan(graph.leaf_nodes())
     executor.migrate([], [(step, False) for step, _ in plan if (step.app_label, step.name) in applied])
-    return not later
 
 
-def load(start: Start, records: Iterator[Record]) -> int:
-    """All of the rows or none. Returns how many."""
+def _load(start: Start, records: Iterator[Record]) -> int:
     models, count = _models(MigrationLoader(connection), start.migrations), 0
-    with transaction.atomic(), connection.cursor() as cursor:
+    with connection.cursor() as cursor:
         if connection.vendor == "postgresql":
             cursor.execute("SET LOCAL idle_in_transaction_session_timeout = 0")
         for model in models.values():

@@ -3,7 +3,6 @@
 from pathlib import Path
 
 from django.conf import settings
-from django.core.management import call_command
 from django.db import DEFAULT_DB_ALIAS, OperationalError, connection, connections
 from django.db.backends.sqlite3.base import DatabaseWrapper
 
@@ -31,13 +30,11 @@ def move() -> tuple[int, Path]:
         try:
             start = next(records)
             assert isinstance(start, copying.Start)
-            copying.make_room(start)
-            count = copying.load(start, records)
+            with copying.loaded(start, records) as count:
+                return count, aside
         finally:
             records.close()
             source.close()
-    call_command("migrate", verbosity=0)
-    return count, aside
 
 
 def _open(file: Path) -> DatabaseWrapper:

@@ -2,6 +2,8 @@
 
 import gzip
 
+import pytest
+
 from tests.conftest import installed
 from tests.harness import Postgres, Scene, Stack, eventually
 from tests.unknowns.tools import probed
@@ -43,6 +45,10 @@ def test_an_action_that_ran_after_the_backup_is_not_sent_again(private_scene):
     assert scene.outcome(tag, {"n": 4}, key="made-after-the-backup")["state"] == "succeeded"
 
     lose_the_database(stack)
+    # As if an earlier release had made it, so that it must be migrated too.
+    earlier = gzip.decompress(backup.read_bytes()).replace(b'["audit","0002_append_only"],', b"")
+    assert len(earlier) < len(gzip.decompress(backup.read_bytes()))
+    backup.write_bytes(gzip.compress(earlier))
     (cut := stack.directory / "cut").write_bytes(backup.read_bytes()[:-20])
     assert "Nothing was restored" in stack.command("restore", cut, check=False).stderr
     assert "Put 3 unfinished writes in doubt" in stack.cli("restore", backup).stdout
@@ -55,6 +61,8 @@ def test_an_action_that_ran_after_the_backup_is_not_sent_again(private_scene):
     assert scene.outcome(pay, {"n": 5})["state"] == "succeeded"
     assert sorted(write.json["n"] for write in scene.destination.writes) == [0, 1, 2, 3, 4, 5]
     stack.command("audit", "verify")
+    with pytest.raises(RuntimeError, match="append-only"):
+        stack.evaluate("Event.objects.update(kind='')")
 
 
 def test_moving_to_postgresql_loses_nothing_and_leaves_one_live_copy():

@@ -8,13 +8,16 @@ from django.db.models import TextField
 from django.test import Client
 
 from approvals import messages
-from approvals.models import Action, Run, Violation
+from approvals.artifacts import files
+from approvals.models import Action, Artifact, Run, Violation
+from catalog.models import DataContract
 from core.audit import sealing, verifying
 from core.errors import Invalid, Refusal
 from core.fields import ExactJSON
 from lastcall.api import shapes
 from lastcall.ops import retention
 from sagas import opening
+from sagas.models import Memo
 from sagas.plans import PlannedStep
 from tests.harness.replies import drop, reply
 
@@ -83,6 +86,7 @@ def test_every_copy_goes_while_keys_pages_and_the_trail_still_work(office):
     assert office.shown(run)["state"] == "compensated"
     lost = office.after_work(office.approve(office.propose("ship", marked | {"n": 2})))
     office.resolve(lost.pk, "applied", result=marked)
+    Memo.objects.create(run=run, name="m", value=MARK, contract=DataContract.objects.create(version=1, source={}))
     sealing.seal_all()
     copies, sent = holders(), len(office.destination.ledger)
     assert len(copies) >= 8
@@ -131,3 +135,14 @@ def test_what_is_unsettled_asked_about_or_can_still_be_undone_is_kept(office):
     assert purge() == (0, 3)  # its compensation is new
     office.wait(31 * DAY)
     assert purge() == (2, 2)
+
+
+def test_a_file_goes_once_nothing_that_is_kept_names_it(office):
+    sent, undoable, _, again = (files.upload(office.agent, text, "").reference for text in (b"a", b"b", b"c", b"d"))
+    office.approve(office.propose(office.tool("post"), {"file": sent}))
+    office.approve(office.propose(office.bookable("hotel"), {"file": undoable}))
+    office.work()
+    office.wait(31 * DAY)
+    files.upload(office.agent, b"d", "")
+    purge()
+    assert set(Artifact.objects.values_list("reference", flat=True)) == {undoable, again}
