@@ -53,8 +53,6 @@ def upload(actor: Actor, content: bytes, media_type: str) -> Artifact:
         else:
             artifact = Artifact.objects.create(agent=agent, reference=reference, size=len(content), content=content)
             record("artifact.uploaded", f"artifact:{artifact.pk}", actor=agent)
-        else:  # retention counts from the last upload
-            writes.update(artifact, created_at=timezone.now())
     return artifact
 
 

@@ -1,12 +1,11 @@
 """Writing one argument as text: in a path, a header, a query or a form. OpenAPI calls the choices styles."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import quote
 
-from catalog.spec.shapes import Style
+from catalog.spec.shapes import Style, climbs
 from core import exactjson
 from core.errors import Invalid
 
@@ -29,8 +28,7 @@ class Parameter:
     def in_path(self) -> str:
         if self.value is None or not (text := self._whole(self.style)):
             raise self.refusal("is required, as it is part of the address")
-        # Servers resolve dots even when they are percent-encoded, and many decode a slash before they do.
-        if {".", ".."} & set(re.split(r"[/\\]", text)):
+        if climbs(text):
             raise self.refusal("is part of the address, so it can't hold `.` or `..` as a step")
         return self._encoded(text)
 

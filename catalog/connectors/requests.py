@@ -3,13 +3,13 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 from catalog.connectors.parameters import Parameter
 from catalog.connectors.scrubbing import REMOVED
 from catalog.expressions import ExpressionError, Scope
 from catalog.spec.services import Kind, ServiceSpec
-from catalog.spec.shapes import PLACEHOLDER, Request
+from catalog.spec.shapes import PLACEHOLDER, Request, climbs
 from catalog.spec.tools import ToolSpec
 from core import exactjson
 from core.errors import Invalid
@@ -53,6 +53,8 @@ def _over_http(tool: ToolSpec, request: Request, arguments: dict[str, Any], key:
         return Parameter(name, arguments.get(name), request.styles.get(name), tool.writes)
 
     path = PLACEHOLDER.sub(lambda match: parameter(match[1]).in_path(), request.path)
+    if climbs(unquote(path)):  # an argument and the text beside it can make a step between them
+        raise Invalid("With these arguments the address would have `.` or `..` as a step.", field="arguments")
     headers = {
         header: parameter(name).in_header()
         for header, name in request.headers.items()

@@ -3,6 +3,7 @@
 import re
 from enum import StrEnum
 from typing import Annotated, Any, Literal, Self
+from urllib.parse import unquote
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
@@ -39,8 +40,13 @@ def is_reserved(header: str) -> bool:
     return bool(FRAMING.fullmatch(folded(header)) or NOT_FOR_ARGUMENTS.fullmatch(folded(header)))
 
 
+def climbs(decoded: str) -> bool:
+    """Servers resolve dots even when they are percent-encoded, and many decode a slash before they do."""
+    return bool({".", ".."} & set(re.split(r"[/\\]", decoded)))
+
+
 def _path(path: str) -> str:
-    if not PATH.fullmatch(PLACEHOLDER.sub("x", path)) or {".", ".."} & set(path.split("/")):
+    if not PATH.fullmatch(PLACEHOLDER.sub("x", path)) or climbs(unquote(path)):
         raise ValueError("A path looks like /orders/{order_id}: it starts with /, and has no query, space or `..`.")
     return path
 

@@ -47,8 +47,9 @@ STEPS = [{"id": f"s{number}", "tool": "look"} for number in range(201)]
 REQUESTS = {
     "a body": ("/api/v1/actions", lambda: iter([b" " * MB] * 8), 413, "1 MB"),
     "an MCP message": ("/mcp", lambda: iter([b" " * MB] * 8), 413, "1 MB"),
+    "an artifact": ("/api/v1/artifacts", lambda: iter([b" " * MB] * 8), 413, "5 MB"),
     "a form": ("/", lambda: iter([b" " * MB] * 8), 413, "1 MB"),
-    "an upload": ("/catalog/import/", lambda: iter([b" " * MB] * 24), 413, "20 MB"),
+    "an upload": ("/catalog/import/", lambda: iter([b" " * MB] * 32), 413, "20 MB"),
     "nesting": ("/api/v1/actions", lambda: call("[" * 400_000 + "]" * 400_000), 400, "64"),
     "digits": ("/api/v1/actions", lambda: call(f'{{"n": {"9" * 900_000}}}'), 400, "digits"),
     "an exponent": ("/api/v1/actions", lambda: call('{"n": 1e999999999}'), 400, "arguments.n"),
@@ -86,7 +87,7 @@ LAUGHS = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}*a{n}]
 FILES = {
     "20 MB": lambda: " " * (21 * MB),
     "aliases": lambda: LAUGHS,
-    "64 levels": lambda: "tools: " + "[" * 1_000_000,
+    "64 levels": lambda: "tools:\n" + "- " * 1_000_000,
     "5,000": lambda: json.dumps({"tools": [{"name": f"t{n}"} for n in range(5001)]}),
 }
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
 from catalog import documents, publishing
@@ -102,6 +102,8 @@ def test_no_argument_leaves_its_place_in_a_request(step, query, header, style):
 
 @fuzz
 @given(made_of(*"/{}.?#@%\\ aé", "{a}", "..", "%2e", "//"), TEXT)
+@example("%2e%2e", "")
+@example("..{a}", "/x")
 def test_no_path_template_leads_to_another_host_or_out_of_the_base(path, value):
     try:
         tool = ToolSpec.read({"name": "t", "service": "s", "request": {"method": "POST", "path": f"/{path}"}})

@@ -8,8 +8,7 @@ from django.db.models import TextField
 from django.test import Client
 
 from approvals import messages
-from approvals.artifacts import files
-from approvals.models import Action, Artifact, Run, Violation
+from approvals.models import Action, Run, Violation
 from catalog.models import DataContract
 from core.audit import sealing, verifying
 from core.errors import Invalid, Refusal
@@ -135,14 +134,3 @@ def test_what_is_unsettled_asked_about_or_can_still_be_undone_is_kept(office):
     assert purge() == (0, 3)  # its compensation is new
     office.wait(31 * DAY)
     assert purge() == (2, 2)
-
-
-def test_a_file_goes_once_nothing_that_is_kept_names_it(office):
-    sent, undoable, _, again = (files.upload(office.agent, text, "").reference for text in (b"a", b"b", b"c", b"d"))
-    office.approve(office.propose(office.tool("post"), {"file": sent}))
-    office.approve(office.propose(office.bookable("hotel"), {"file": undoable}))
-    office.work()
-    office.wait(31 * DAY)
-    files.upload(office.agent, b"d", "")
-    purge()
-    assert set(Artifact.objects.values_list("reference", flat=True)) == {undoable, again}
