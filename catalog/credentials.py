@@ -2,17 +2,20 @@
 
 import operator
 import os
+import re
 from collections.abc import Iterator
 from functools import reduce
 from typing import Any
 
 from cryptography.fernet import InvalidToken
 
-from catalog.connectors.scrubbing import SHORTEST, secrets_among
+from catalog.connectors.scrubbing import CREDENTIAL, SHORTEST, secrets_among
 from catalog.models import Service
 from catalog.spec.auth import Auth, Basic, OAuth, Secret
 from catalog.spec.services import Sandbox, ServiceSpec
-from core import encryption
+from core import encryption, exactjson
+
+ACCOUNT = re.compile(r"tenant|account|organi[sz]ation|\borg\b|project|workspace|company|realm", re.IGNORECASE)
 
 
 class Unavailable(Exception):
@@ -48,6 +51,16 @@ def sealed(spec: ServiceSpec, earlier: Service | None) -> tuple[dict[str, Any], 
     if spec.sandbox:
         _ensure_own(spec, secrets)
     return source, secrets
+
+
+def destination(spec: ServiceSpec, secrets: dict[str, str]) -> str:
+    """What approvals are bound to: the address and, if a header or the query names one, the account there."""
+    accounts = {
+        ".".join(path): secret.env or _opened(secrets[".".join(path)])
+        for path, secret in places(spec)
+        if path[0] in ("headers", "query") and ACCOUNT.search(path[-1]) and not CREDENTIAL.search(path[-1])
+    }
+    return f"{spec.destination} account:{exactjson.fingerprint(accounts)[:12]}" if accounts else spec.destination
 
 
 def _recipients(spec: ServiceSpec, path: tuple[str, ...]) -> tuple[str, str] | None:

@@ -185,7 +185,7 @@ def _service_change(spec: ServiceSpec, earlier: Service | None) -> ServiceChange
         pk=earlier.pk if earlier else None,
         name=spec.name,
         kind=spec.kind,
-        destination=spec.destination,
+        destination=credentials.destination(spec, secrets),
         source=source,
         secrets=secrets,
     )

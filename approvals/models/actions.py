@@ -149,7 +149,7 @@ class Action(Due):
 
     @property
     def address(self) -> str:
-        return self.destination.partition(" ")[2]
+        return self.destination.partition(" ")[2].partition(" account:")[0]
 
     @property
     def is_settled(self) -> bool:

@@ -128,7 +128,7 @@ class ServiceSpec(Spec):
 
     @property
     def destination(self) -> str:
-        """What an approval is bound to. Credentials are left out, so that rotating one asks nobody again."""
+        """Where calls go. Credentials are left out, so that rotating one asks nobody again."""
         return f"{self.kind} {f'command:{self.command}' if self.command else self.url}".strip()
 
     @property

@@ -79,3 +79,14 @@ def test_ids_and_amounts_have_the_same_characters_everywhere(scene):
 def test_a_tool_that_takes_nothing_takes_blank_arguments(scene):
     assert scene.outcome(scene.tool(), " ")["state"] == "succeeded"
     assert [request.json for request in scene.destination.ledger] == [{}]
+
+
+@pytest.mark.parametrize(("header", "state"), [("Xero-Tenant-Id", "pending"), ("X-Account-Token", "succeeded")])
+def test_a_change_of_account_needs_a_new_approval_but_a_new_credential_does_not(desk, header, state):
+    desk.service(headers={header: "first"})
+    action = desk.propose(desk.tool(), {"cents": 5})
+    desk.approve(action)
+    desk.service(headers={header: "second"})
+    desk.work()
+    action.refresh_from_db()
+    assert (action.state, len(desk.destination.ledger)) == (state, int(state == "succeeded"))
