@@ -1,4 +1,5 @@
 import io
+import json
 
 import pytest
 import yaml
@@ -73,3 +74,14 @@ def test_publishing_says_when_it_retires_an_earlier_major(studio):
     studio.draft(tool(input_schema=CENTS, version=2, hold="1h"))
 
     assert "Publishing retires pay@1. It is less strict" in studio.ann.open("publish/?tool=pay").text
+
+
+def test_an_import_that_breaks_callers_needs_the_version_raised(studio, catalog, tmp_path):
+    def imported(*required):
+        function = {"name": "mail", "input_schema": {"type": "object", "required": list(required)}}
+        (file := tmp_path / "tools.json").write_text(json.dumps([function]))
+        catalog("import", file, "--service", "own")
+        return studio.ann.open("publish/?tool=mail")
+
+    imported("to").send()
+    assert "arguments.subject is now held to `required`. To publish it, raise" in imported("to", "subject").text
