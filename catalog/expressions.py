@@ -64,9 +64,11 @@ class Expression:
 
     def fields_of(self, variable: str) -> Iterable[tuple[str, ...]]:
         """The paths that the expression reads from a variable, with dots or with names in brackets."""
-        for found in re.finditer(rf"(?<![\w.]){variable}\b", self._code):
-            if names := self._steps(found.end()):
-                yield names
+        return filter(None, self.reads(variable))
+
+    def reads(self, variable: str) -> Iterable[tuple[str, ...]]:
+        """Like `fields_of`, with an empty path for each use of the whole."""
+        return (self._steps(found.end()) for found in re.finditer(rf"(?<![\w.]){variable}\b", self._code))
 
     def guards(self, variable: str, path: tuple[str, ...]) -> bool:
         """Whether the expression asks if this field is there, with `has()` or `in`."""

@@ -51,18 +51,20 @@ def _has_enough_stand_ins(requirements: Collection[Requirement], approvers: Coll
     """After an escalation, a member of its group fills one empty seat. So it takes as many people as before."""
     escalated_to = {needed["reviewers"] for needed in requirements if needed["quorum"] == STANDS_IN}
     others = [user for user in approvers if escalated_to.isdisjoint(user.groups)]
-    seats = {
-        group: needed["quorum"]
-        for needed in sorted(requirements, key=itemgetter("quorum"))
-        if (group := needed["reviewers"])
-    }
+    seats = _seats(requirements)
     empty = sum(max(0, quorum - sum(group in user.groups for user in others)) for group, quorum in seats.items())
     return empty <= len(approvers) - len(others)
 
 
+def _seats(requirements: Collection[Requirement]) -> dict[str, int]:
+    """The most that is wanted of each group."""
+    rising = sorted(requirements, key=itemgetter("quorum"))
+    return {group: needed["quorum"] for needed in rising if (group := needed["reviewers"])}
+
+
 def groups_lacking(user: User, requirements: Collection[Requirement]) -> list[str]:
     """The groups that are wanted, if this person's approval could bring the action no nearer."""
-    named = {group: needed["quorum"] for needed in requirements if (group := needed["reviewers"])}
+    named = _seats(requirements)
     of_anyone = max((needed["quorum"] for needed in requirements if not needed["reviewers"]), default=0)
     return [] if named.keys() & user.groups or of_anyone > max(named.values(), default=0) else sorted(named)
 

@@ -29,6 +29,15 @@ def _agents(ids: Collection[int]) -> QuerySet[Agent]:
     return Agent.objects.filter(pk__in=ids)
 
 
+def _was_approved_by_hand(action: Action) -> bool:
+    return action.decisions.filter(digest=action.digest, verdict=Verdict.APPROVE, standing=None).exists()
+
+
+def _is_unattended(action: Action) -> bool:
+    """It needed nobody, or it is yet to go on the strength of a standing approval."""
+    return not (action.requirements and (action.in_doubt or _was_approved_by_hand(action)))
+
+
 class Clearance:
     """What the world looks like now, read once for a batch of locked, ready actions."""
 
@@ -74,10 +83,10 @@ class Clearance:
         if changes and not (action.spec.writes or action.requirements):
             writes.update(action, **binding.next_round(action, **changes))
             changes = {}
-        listing, needed = self.catalog[action.tool], []
+        listing, needed, is_afresh = self.catalog[action.tool], [], bool(changes)
         if changes:
             needed = [votes.requirement("The address of a service that it uses has changed.")]
-        elif not action.requirements and listing.version_id != (action.held_to_id or action.version_id):
+        elif listing.version_id != (action.held_to_id or action.version_id) and _is_unattended(action):
             # Nobody has looked at this one, so a tool that has since been tightened is held to its new word.
             if action.held_to_id:
                 writes.update(action, held_to_id=listing.version_id)
@@ -85,21 +94,19 @@ class Clearance:
             is_misread = not action.held_to_id and listing.spec.writes and listing.spec.meaning != action.spec.meaning
             if ruling.denial or ruling.requirements or (ruling.awaits_before and listing.spec.writes) or is_misread:
                 why = "The tool has changed, and may no longer allow this to run unattended."
-                needed = [*ruling.requirements, votes.requirement(why)]
+                needed, is_afresh = [*ruling.requirements, votes.requirement(why)], bool(action.requirements)
         if not needed and not votes.unmet(action.requirements, self.approvers[action.pk]):
             return True
         if action.in_doubt:
             why = needed[-1]["why"] if needed else "Its approval no longer stands."
             lose_track(action, f"{why} An earlier attempt may have taken effect.", actor=WORKER, ask=bool(changes))
         else:
-            votes.ask(action, needed, **(binding.next_round(action, **changes) if changes else {}))
+            votes.ask(action, needed, **(binding.next_round(action, **changes) if is_afresh else {}))
         return False
 
     def _is_trusted(self, action: Action) -> bool:
         """A tool that has since fallen below its target sends nothing new that no person has looked at."""
-        if action.pk not in self.unhealthy or action.in_doubt:
-            return True
-        if action.decisions.filter(digest=action.digest, verdict=Verdict.APPROVE, standing=None).exists():
+        if action.pk not in self.unhealthy or action.in_doubt or _was_approved_by_hand(action):
             return True
         votes.ask(action, [votes.requirement(UNHEALTHY)], **binding.next_round(action))
         return False

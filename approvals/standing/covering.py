@@ -51,7 +51,8 @@ class Book:
 
     def cover(self, action: Action) -> User | None:
         """Vote for the action if that leaves nobody to ask. Returns the owner whose vote completed it."""
-        if not self._standing or needs_a_look(action.requirements):
+        # A pin runs an earlier version, whose standing approvals ended when the next was published.
+        if not self._standing or action.held_to_id or needs_a_look(action.requirements):
             return None
         chosen: dict[User, tuple[Standing, int]] = {}
         for standing in self._standing:

@@ -12,6 +12,7 @@ from django.utils import timezone
 from approvals import amounts
 from approvals.masking import masked
 from approvals.models import Action, Standing
+from approvals.standing import terms
 from catalog.masking import MASK
 from catalog.spec.values import PROPOSED, read_expression
 from core import exactjson
@@ -47,10 +48,10 @@ class Terms(forms.Form):
         self.fields["agent"].choices = [("this", action.agent.name), ("any", "Any agent")]  # type: ignore[attr-defined]
 
     def clean_condition(self) -> str:
-        return _compiled(self.cleaned_data["condition"], "bool")
+        return self._compiled(self.cleaned_data["condition"], "bool")
 
     def clean_amount(self) -> str:
-        return _compiled(source, "") if (source := self.cleaned_data["amount"]) else ""
+        return self._compiled(source, "") if (source := self.cleaned_data["amount"]) else ""
 
     def clean(self) -> None:
         given = self.cleaned_data
@@ -72,12 +73,14 @@ class Terms(forms.Form):
             expires_at=timezone.now() + timedelta(seconds=given["lasts"]),
         )
 
-
-def _compiled(source: str, gives: str) -> str:
-    try:
-        return read_expression(PROPOSED, gives, source).source
-    except ValueError as error:
-        raise forms.ValidationError(str(error)) from None
+    def _compiled(self, source: str, gives: str) -> str:
+        try:
+            expression = read_expression(PROPOSED, gives, source)
+        except ValueError as error:
+            raise forms.ValidationError(str(error)) from None
+        if terms.reads_a_secret(expression, self.action):
+            raise forms.ValidationError("This reads a secret field, or something that holds one. Use other fields.")
+        return expression.source
 
 
 def _suggested(action: Action) -> dict[str, Any]:

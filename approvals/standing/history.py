@@ -22,7 +22,7 @@ class Hindsight:
 
 def of(standing: Standing) -> Hindsight:
     rows = Action.objects.filter(tool=standing.tool, compensates=None).select_related("agent").defer("result")
-    rows = rows.filter(purged_at=None)
+    rows = rows.filter(purged_at=None, held_to=None)
     if standing.agent_id:
         rows = rows.filter(agent=standing.agent_id)
     ids = rows.order_by("-pk").values_list("pk", flat=True)
@@ -34,6 +34,7 @@ def of(standing: Standing) -> Hindsight:
         asked += 1
         # Nobody would have been there to edit it.
         action.arguments = action.arguments if action.proposed_arguments is None else action.proposed_arguments
+        action.result = None  # terms can't read it, and it would be fetched row by row
         share = None if needs_a_look(action.requirements) else terms.share(standing, action)
         if share is not None and share <= (standing.most_amount or 0):
             covered += 1
