@@ -1,12 +1,13 @@
 """An action as people may see it, with its secret fields masked. What is stored and sent keeps them."""
 
+from collections.abc import Iterable
 from copy import copy
 from functools import cached_property
 from typing import Any
 
 from approvals.models import Action
 from catalog import listings
-from catalog.masking import MASK, Marks, Secrets
+from catalog.masking import MASK, Marks, Secrets, texts_in
 from catalog.models import spec_of
 from catalog.spec.tools import ToolSpec
 from core import exactjson
@@ -35,7 +36,7 @@ class Masking:
         self._read = {name: _marks(spec_of(pin["version"]))[1] for name, pin in action.pins.items()}
         before = self._tool and self._tool.before
         self._before = self._read.get(before.tool, UNMARKED) if before else UNMARKED
-        self._inherited = Masking(action.compensates)._values if action.compensates else []
+        self._inherited = Masking(action.compensates)._values if action.compensates else action.handed_secrets or []
 
     def __bool__(self) -> bool:
         return bool(self._given or self._returned or self._inherited or any(self._read.values()))
@@ -60,6 +61,11 @@ class Masking:
     def _secrets(self) -> Secrets:
         return Secrets(self._values)
 
+    @cached_property
+    def inherited(self) -> Secrets:
+        """Those that came from another action, and so may be in fields that this tool doesn't mark."""
+        return Secrets(self._inherited)
+
     def text(self, text: str) -> str:
         """Words that may quote a secret, such as an error."""
         return self._secrets.text(text)
@@ -75,9 +81,7 @@ class Masking:
 
     def arguments(self, arguments: Any) -> Any:
         shown = self._given.masked(arguments)
-        return (
-            Secrets(self._inherited).value(shown) if isinstance(shown, dict | None) else dict.fromkeys(arguments, MASK)
-        )
+        return self.inherited.value(shown) if isinstance(shown, dict | None) else dict.fromkeys(arguments, MASK)
 
     @property
     def before(self) -> Any:
@@ -106,8 +110,8 @@ class Masking:
             return edited
         real = self._action.arguments
         whole: dict[str, Any] = _restored(edited, self.arguments(real), real)
-        if MASK in exactjson.dumps(self._given.found_in(whole)):
-            message = "A secret field is masked, in a list that was changed. Give its value, so none is mixed up."
+        if MASK in exactjson.dumps(whole if self._inherited else self._given.found_in(whole)):
+            message = "A secret is masked, in a list or a text that was changed. Give its value, so none is mixed up."
             raise Invalid(message, field="arguments")
         return whole
 
@@ -118,6 +122,20 @@ def masked(action: Action) -> Action:
     return masking.action()
 
 
+def handed_on(earlier: Iterable[Action], made: Any) -> list[str] | None:
+    """The secrets of earlier steps' results that are in what an adapter made of them.
+
+    One that only echoes the step's own arguments doesn't count, or an agent could hide any field by way of it.
+    """
+    secrets: list[str] = []
+    for step in earlier:
+        returned = _marks(step.spec if step.version_id else None)[1].found_in(step.result)
+        own = set(texts_in(step.arguments)) if returned else ()
+        secrets += [*(step.handed_secrets or ()), *(text for text in texts_in(returned) if text not in own)]
+    whole = "\n".join(texts_in(made)) if secrets else ""
+    return [text for text in dict.fromkeys(secrets) if text and text in whole] or None
+
+
 def for_search(action: Action) -> Any:
     """The value of `masked_arguments`."""
     masking = Masking(action)
@@ -126,7 +144,7 @@ def for_search(action: Action) -> Any:
 
 def is_known_to_have_no_secrets(action: Action) -> bool:
     """For callers that can't reach the database. If not, `masked` has to look."""
-    return not action.compensates_id and _without_secrets.issuperset(_versions(action))
+    return not (action.compensates_id or action.handed_secrets) and _without_secrets.issuperset(_versions(action))
 
 
 def _versions(action: Action) -> list[str]:

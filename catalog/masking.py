@@ -133,7 +133,7 @@ class Secrets:
     """Values to keep out of text that may quote them, such as a reply or an error."""
 
     def __init__(self, values: Iterable[Any]) -> None:
-        texts = {text for value in values for text in _texts(value) if len(text) >= SHORTEST}
+        texts = {text for value in values for text in texts_in(value) if len(text) >= SHORTEST}
         self._is_too_many = len(texts) > MOST_SOUGHT
         spellings = () if self._is_too_many else {one for text in texts for one in _spellings(text) if one}
         self._sought = sorted(spellings, key=len, reverse=True)
@@ -163,10 +163,10 @@ class Secrets:
         return MASK if exactjson.dumps(value) in self._sought else value
 
 
-def _texts(value: Any) -> Iterator[str]:
+def texts_in(value: Any) -> Iterator[str]:
     if isinstance(value, dict | list):
         for member in value.values() if isinstance(value, dict) else value:
-            yield from _texts(member)
+            yield from texts_in(member)
     elif value is not None and not isinstance(value, bool):
         yield value if isinstance(value, str) else exactjson.dumps(value)
 

@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from approvals import locks, tasks, turns
 from approvals.intake import admission
-from approvals.masking import masked
+from approvals.masking import handed_on, masked
 from approvals.models import Action, Run, RunState, Task
 from approvals.moves import error
 from approvals.states import UNSETTLED, State, Waiver
@@ -116,6 +116,7 @@ def _make_real(run: Run, position: int) -> Action:
     except ExpressionError as failure:
         arguments, problem = step.arguments, sentence(f"Its adapter couldn't make its arguments: {failure}")
     action = draft(run, step, arguments, listings.with_named_tools([f"{planned.name}@{planned.version}"]))
+    action.handed_secrets = handed_on(earlier, [arguments, problem])
     [ruling] = admission.rule_on([action])
     if problem:
         ruling = replace(ruling, denial=error("adapter_failed", problem, field="adapter"))

@@ -131,7 +131,8 @@ def _retry_step(run: Run, failed: Action, user: User, note: str) -> None:
     if failed.error["code"] == "adapter_failed":  # the saga makes it again from its plan
         return
     catalog = listings.with_named_tools([tool := failed.pinned_tool])
-    same = {name: getattr(failed, name) for name in ("step_name", "reason", "on_behalf_of", "proposed_arguments")}
+    kept = ("step_name", "reason", "on_behalf_of", "proposed_arguments", "handed_secrets")
+    same = {name: getattr(failed, name) for name in kept}
     action = admission.draft(run.agent, tool, failed.arguments, catalog, run=run, position=position, **same)
     [ruling] = admission.rule_on([action])
     admission.admit(action, ruling, actor=user)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from django.utils import timezone
 
 from approvals import access, locks
+from approvals.intake import binding
 from approvals.intake.checks import Ruling, asks_for_more
 from approvals.models import Action, Run, RunState
 from approvals.models.runs import FINISHED
@@ -56,7 +57,7 @@ class Preview:
     @property
     def digest(self) -> str:
         return exactjson.fingerprint(
-            [[planned.step.digest, planned.call.arguments] for planned in self.calls],
+            [binding.digest(planned.step, arguments=planned.call.arguments) for planned in self.calls],  # keyed
             [step.pk for step, _ in self.remains],
             [step.pk for step in self.unsent],
             [step.pk for step in self.in_doubt],

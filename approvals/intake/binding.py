@@ -5,6 +5,8 @@ import hmac
 from collections.abc import Mapping
 from typing import Any
 
+from django.conf import settings
+
 from approvals.models import Action
 from catalog import listings
 from catalog.listings import Listing
@@ -28,10 +30,15 @@ def _pin(listing: Listing) -> dict[str, Any]:
 
 
 def digest(action: Action, **changes: Any) -> str:
-    """Keyed, because digests go in the audit trail and an amount or an email address is easy to guess."""
+    """Keyed, because digests go in the audit trail and an amount or an email address is easy to guess.
+
+    Reviewers see the action's key beside its digest, so with that alone they could try values for a secret field.
+    """
     parts = ("version_id", "destination", "pins", "arguments", "round")
     covered = [changes[part] if part in changes else getattr(action, part) for part in parts]
-    return hmac.new(action.key.encode(), exactjson.encode(covered), hashlib.sha256).hexdigest()
+    return hmac.new(
+        f"{action.key} {settings.SECRET_KEY}".encode(), exactjson.encode(covered), hashlib.sha256
+    ).hexdigest()
 
 
 def next_round(action: Action, **changes: Any) -> dict[str, Any]:

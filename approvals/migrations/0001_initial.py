@@ -43,6 +43,7 @@ class Migration(migrations.Migration):
                 ("arguments", core.fields.ExactJSON()),
                 ("proposed_arguments", core.fields.ExactJSON(null=True)),
                 ("masked_arguments", core.fields.ExactJSON(null=True)),
+                ("handed_secrets", core.fields.ExactJSON(null=True)),
                 ("reason", models.TextField(blank=True)),
                 ("on_behalf_of", models.TextField(blank=True)),
                 ("position", models.PositiveIntegerField(null=True)),

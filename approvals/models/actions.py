@@ -35,6 +35,7 @@ class Action(Due):
     arguments = ExactJSON()
     proposed_arguments = ExactJSON(null=True)  # set once a person has edited them
     masked_arguments = ExactJSON(null=True)  # if they hold secrets: what a search reads in their place
+    handed_secrets = ExactJSON(null=True)  # from earlier steps' results, which its adapter put in its arguments
     reason = models.TextField(blank=True)
     on_behalf_of = models.TextField(blank=True)
     run = models.ForeignKey(Run, models.PROTECT, null=True, related_name="actions", db_index=False)

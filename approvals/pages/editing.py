@@ -30,7 +30,8 @@ def edit(request: HttpRequest, action_id: str, from_inbox: bool = False) -> Http
     if is_post and request.POST.get("digest") != action.digest:
         return _refused(request, action_id, Conflict("Your edit wasn't made: this has changed since you saw it."))
 
-    form = SchemaForm(action.spec.input_schema, action.arguments, name="arguments", data=request.POST or None)
+    schema, secrets = action.spec.input_schema, detail.masking.inherited
+    form = SchemaForm(schema, action.arguments, name="arguments", data=request.POST or None, secrets=secrets)
     review = _review(detail, form) if form.is_valid() and "revise" not in request.POST else None
     # The button carries the fingerprint of the changes that it was shown with.
     if review and request.POST.get("confirm") == review["fingerprint"]:

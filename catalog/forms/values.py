@@ -8,6 +8,7 @@ from django import forms
 
 from catalog.forms.entries import ABSENT, Entry
 from catalog.forms.schemas import resolved, type_of
+from catalog.masking import Secrets
 from catalog.schemas import Schema
 from core import exactjson
 
@@ -15,22 +16,29 @@ DEEPEST = 3  # below this, a value is edited as JSON
 MOST_FIELDS = 200
 # The form must fit in a request, even when every character is percent-encoded.
 LONGEST_FIELD, LONGEST_FORM = 20_000, 60_000
+NO_SECRETS = Secrets(())
 
 
 class SchemaForm(forms.Form):
     """Once valid, `value` is the original with only the touched fields changed: the rest keep their exact JSON.
 
     With no original and nothing typed, `value` is None. `name` is what messages call the value, such as "arguments".
-    `kept` lists the entries that are too large to edit.
+    `kept` lists the entries that are too large to edit. A field that quotes one of `secrets` is treated as a secret.
     """
 
     def __init__(
-        self, schema: Schema | None, original: Any = ABSENT, *, name: str, data: Mapping[str, Any] | None = None
+        self,
+        schema: Schema | None,
+        original: Any = ABSENT,
+        *,
+        name: str,
+        data: Mapping[str, Any] | None = None,
+        secrets: Secrets = NO_SECRETS,
     ) -> None:
         super().__init__(data, prefix=name)
         self.value: Any = None
         self.kept: list[Entry] = []
-        self._schema, self._original, self._name = schema, original, name
+        self._schema, self._original, self._name, self._secrets = schema, original, name, secrets
         self._root = schema.document if schema else {}
         self._entries: dict[str, Entry] = {}
         room = LONGEST_FORM
@@ -48,7 +56,8 @@ class SchemaForm(forms.Form):
         is_object = isinstance(entry.value, dict) or (entry.value is ABSENT and type_of(entry.schema) == "object")
         if not (is_object and (properties or given)) or len(entry.path) >= DEEPEST:
             is_secret = self._schema is not None and self._schema.marks.covers(entry.path, entry.value)
-            yield replace(entry, is_secret=is_secret)
+            quotes_one = entry.value is not ABSENT and self._secrets.value(entry.value) != entry.value
+            yield replace(entry, is_secret=is_secret or quotes_one)
             return
         required = entry.schema.get("required")
         for name in {**given, **properties}:
@@ -72,6 +81,7 @@ class SchemaForm(forms.Form):
 
     def blame(self, place: str, message: str) -> None:
         """Put a message by the field that holds `place`, such as arguments.items[0], or else above the form."""
+        message = self._secrets.text(message)
         for key, entry in self._entries.items():
             own = exactjson.field_name([self._name, *entry.path])
             if place == own or place.startswith((f"{own}.", f"{own}[")):

@@ -53,7 +53,7 @@ OF_RUNS: dict[str, dict[str, Any]] = {
 }
 EMPTIED: dict[str, Any] = {
     "arguments": {},
-    **dict.fromkeys(["proposed_arguments", "masked_arguments", "before", "result", "content"]),
+    **dict.fromkeys(["proposed_arguments", "masked_arguments", "handed_secrets", "before", "result", "content"]),
     **dict.fromkeys(["reason", "on_behalf_of"], ""),
 }
 
