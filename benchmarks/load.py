@@ -39,7 +39,8 @@ def catalog(url: str, *, keyed: bool = False, concurrency: int = 256) -> dict[st
         "services": [{"name": "destination", "url": url, "limits": {"concurrency": concurrency}}],
         "tools": [
             write | {"name": "gated", "undo": "irreversible"},
-            write | {"name": "unattended", "undo": "reversible", "compensation": {"tool": "unattended"}},
+            write
+            | {"name": "unattended", "undo": "reversible", "compensation": {"tool": "unattended", "arguments": "args"}},
         ],
     }
 

@@ -57,6 +57,9 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
+            options={
+                "constraints": [models.UniqueConstraint(fields=("tool", "number"), name="version_number_is_unique")],
+            },
         ),
         migrations.CreateModel(
             name="Policy",
@@ -274,9 +277,5 @@ class Migration(migrations.Migration):
             options={
                 "abstract": False,
             },
-        ),
-        migrations.AddConstraint(
-            model_name="version",
-            constraint=models.UniqueConstraint(fields=("tool", "number"), name="version_number_is_unique"),
         ),
     ]
