@@ -4,14 +4,13 @@ One filter picks an index to walk, and the others are tested on each row as it p
 full or its time is up, and says how far it got. So there is no text index for every proposal to pay for.
 """
 
-import time
 from dataclasses import dataclass
 from datetime import datetime
 from functools import reduce
 from operator import or_
 from typing import Any
 
-from django.db.models import Case, IntegerField, OuterRef, Q, QuerySet, Subquery, TextField, Value, When
+from django.db.models import Case, OuterRef, Q, QuerySet, Subquery, TextField, Value, When
 from django.db.models.functions import Coalesce
 from django.db.models.lookups import IContains
 
@@ -19,7 +18,8 @@ from approvals import access
 from approvals.models import Decision
 from core import exactjson
 from core.accounts.models import Agent, User
-from core.fields import first_id, made_at
+from core.fields import first_id
+from core.walks import Found, as_column, walk
 
 STRIDE = 5000  # rows in one query
 PATIENCE = 0.25  # seconds, after which a search for text takes no further stride
@@ -35,13 +35,6 @@ class Wanted:
     since: datetime | None = None
     until: datetime | None = None
     before: str = ""  # an id: where an earlier page stopped
-
-
-@dataclass(frozen=True)
-class Found:
-    ids: list[str]
-    before: str = ""  # where to go on from, if there may be more
-    searched_to: datetime | None = None  # set if it stopped with the page not yet full
 
 
 def containing(user: User, words: str) -> Q:
@@ -69,20 +62,8 @@ def find(user: User, wanted: Wanted, *, most: int) -> Found:
     if wanted.since:
         rows = rows.filter(**{f"{key}__gte": first_id("act", wanted.since)})
     ends = [wanted.before, first_id("act", wanted.until) if wanted.until else ""]
-    before, stride = min(filter(None, ends), default=""), most + 1 if is_exact else STRIDE
-    ids: dict[str, None] = {}
-    deadline = time.monotonic() + (PATIENCE if wanted.words else 0)
-    while True:
-        passed = list((rows.filter(**{f"{key}__lt": before}) if before else rows)[:stride])
-        ids |= {pk: None for pk, is_hit in passed if is_hit}
-        if len(ids) > most:
-            page = list(ids)[:most]
-            return Found(page, page[-1])
-        if len(passed) < stride:
-            return Found(list(ids))
-        before = passed[-1][0]
-        if time.monotonic() >= deadline:
-            return Found(list(ids), before, None if is_exact else made_at(before))
+    before, stride = min(filter(None, ends), default=""), None if is_exact else STRIDE
+    return walk(rows, key, before=before, most=most, stride=stride, patience=PATIENCE if wanted.words else 0)
 
 
 def _walk(user: User, wanted: Wanted) -> tuple[QuerySet[Any, Any], str, bool]:
@@ -107,8 +88,3 @@ def _walk(user: User, wanted: Wanted) -> tuple[QuerySet[Any, Any], str, bool]:
 
     tests = [*indexed[1:], *text]
     return actions.filter(*indexed[:1]).order_by("-pk").values_list("pk", as_column(tests)), "pk", not tests
-
-
-def as_column(tests: list[Q]) -> Any:
-    """1 where all hold. No planner can take this to an index, or walk past a limit in search of a match."""
-    return Case(When(Q(*tests), then=1), default=0, output_field=IntegerField()) if tests else Value(1)

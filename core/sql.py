@@ -111,10 +111,19 @@ def update(
 
 def plan_by_key() -> None:
     """For a thread that only ever looks rows up through indexes. It must not have connected yet."""
+    _connect_with(BY_KEY)
+
+
+def plan_afresh() -> None:
+    """For a thread that reads lists. A plan kept for a common value would read a whole table for a rare one."""
+    _connect_with("-c plan_cache_mode=force_custom_plan")
+
+
+def _connect_with(settings: str) -> None:
     connection = connections[DEFAULT_DB_ALIAS]
     if connection.vendor == "postgresql":
         options = connection.settings_dict["OPTIONS"]
-        wider = options | {"options": f"{options['options']} {BY_KEY}"}
+        wider = options | {"options": f"{options['options']} {settings}"}
         connection.settings_dict = connection.settings_dict | {"OPTIONS": wider}
 
 

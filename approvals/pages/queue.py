@@ -19,6 +19,7 @@ from approvals.pages import lists
 from approvals.states import State, Wait
 from core.accounts.models import User
 from core.accounts.roles import visitor
+from core.walks import as_column
 
 PAGE_SIZE = 25
 MOST_TOGETHER = 100  # requests in one bulk decision
@@ -76,7 +77,7 @@ class Queue:
         if given["q"]:
             tests.append(search.containing(self.user, given["q"]))
         # SQLite would otherwise take a tool's index, and read all of that tool's history.
-        self.wanted = Q(Exact(search.as_column(tests), 1)) if tests else Q()
+        self.wanted = Q(Exact(as_column(tests), 1)) if tests else Q()
         self.actions = waiting(self.user).filter(self.wanted)
         if given["view"] == "mine":
             self.actions = self.actions.filter(pk__in=claims.held().filter(reviewer=self.user).values("action"))

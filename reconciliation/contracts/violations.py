@@ -36,10 +36,10 @@ def listing(request: HttpRequest) -> HttpResponse:
     rows, tool = found[: lists.PAGE_SIZE], filters.cleaned_data["tool"]
     drops = Drop.objects.filter(ended_at=None, **{"tool": tool} if tool else {}).order_by("-pk")
     context = {
-        "filters": [field for field in filters if field.name != "before"],
+        "filters": filters,
         "is_filtered": filters.has_changed(),
         "rows": rows,
-        "older": rows[-1].pk if len(found) > len(rows) else None,
+        "found": {"before": rows[-1].pk if len(found) > len(rows) else None},
         "tight": tightness.suspects(tool)[:MOST_NOTICES],
         "drops": drops[:MOST_NOTICES],
     }

@@ -1,13 +1,15 @@
 """Every run, newest first."""
 
-from typing import Any
-
-from django.core.paginator import Paginator
-from django.db.models import Q, QuerySet
+from django import forms
+from django.db.models import Exists, OuterRef, Q, Subquery
+from django.db.models.lookups import IsNull
 from django.http import HttpRequest, HttpResponse
 
+from approvals import access, search
 from approvals.models import Action, RunState
-from approvals.pages import lists, live
+from approvals.pages import lists, live, queue
+from core import walks
+from core.accounts.models import User
 from core.accounts.roles import visitor
 from sagas.pages import headings
 
@@ -17,38 +19,47 @@ KINDS = {
     "undo": ("Undos of one action", Q(undoes__isnull=False)),
 }
 NEEDS_A_PERSON = "person"
+STRIDE = 2000  # runs in one query of a search
 
 
 class RunFilters(lists.Filters):
     kind = lists.one_of("Kind", "Any kind", lambda: [(name, label) for name, (label, _) in KINDS.items()])
     state = lists.one_of("State", "Any state", lambda: [(NEEDS_A_PERSON, "Needs a person"), *RunState.choices])
+    before = forms.RegexField("^run_[0-9a-f]{26}$", required=False)
 
-    def narrow(self, rows: QuerySet[Any]) -> QuerySet[Any]:
-        given, wanted = self.cleaned_data, Q()
-        if words := given["q"]:
-            told = Action.objects.filter(Q(summary__icontains=words) | Q(on_behalf_of__icontains=words))
-            wanted &= Q(pk=words) | Q(name__icontains=words) | Q(pk__in=told.values("run"))
+    def find(self, user: User) -> walks.Found:
+        given, rows, tests = self.cleaned_data, access.runs(user), []
+        actions = Action.objects.filter(run=OuterRef("pk"))
+        if (words := given["q"]).startswith("run_") and rows.filter(pk=words).exists():
+            rows = rows.filter(pk=words)
+        elif words:
+            # Not EXISTS, for which PostgreSQL would search every action first.
+            told = actions.filter(Q(summary__icontains=words) | Q(on_behalf_of__icontains=words)).values("pk")[:1]
+            tests.append(Q(name__icontains=words) | IsNull(Subquery(told), False))
         if given["agent"]:
-            wanted &= Q(agent__name=given["agent"])
+            rows = rows.filter(search.of_agent(given["agent"]))
         if given["tool"]:
-            wanted &= Q(pk__in=Action.objects.filter(tool=given["tool"]).values("run"))
+            rows = rows.filter(Exists(actions.filter(tool=given["tool"])))
         if given["kind"] in KINDS:
-            wanted &= KINDS[given["kind"]][1]
+            rows = rows.filter(KINDS[given["kind"]][1])
         if given["state"] == NEEDS_A_PERSON:
-            wanted &= Q(needs_decision=True) | Q(needs_answer=True)
+            asked = access.tasks(user).filter(closed_at=None, run__isnull=False).values("run")
+            rows = rows.filter(pk__in=queue.waiting(user).filter(run__isnull=False).values("run").union(asked))
         elif given["state"]:
-            wanted &= Q(state=given["state"])
-        return rows.filter(wanted)
+            rows = rows.filter(state=given["state"])
+        listed = rows.order_by("-pk").values_list("pk", walks.as_column(tests))
+        before, stride = given["before"], STRIDE if tests else None
+        return walks.walk(listed, "pk", before=before, most=lists.PAGE_SIZE, stride=stride, patience=search.PATIENCE)
 
 
 def runs(request: HttpRequest) -> HttpResponse:
-    filters = RunFilters(request)
-    found = filters.narrow(headings.described(visitor(request))).order_by("-pk")
-    page = Paginator(found, lists.PAGE_SIZE).get_page(request.GET.get("page"))
-    rows = [headings.Heading(row) for row in page]
+    user, filters = visitor(request), RunFilters(request)
+    found = filters.find(user)
+    rows = [headings.Heading(row) for row in headings.described(user).filter(pk__in=found.ids).order_by("-pk")]
     return live.page(
         request,
         "runs/runs.html",
-        lambda: {"page": page, "rows": rows, "filters": filters},
-        watching=[(row.run.pk, row.run.size, row.badge) for row in rows],
+        lambda: {"found": found, "rows": rows, "filters": filters},
+        # A search that ran out of time would only do so again.
+        watching=None if found.searched_to else [(row.run.pk, row.run.size, row.badge) for row in rows],
     )

@@ -89,6 +89,18 @@ def test_the_page_walks_back_through_everything_with_a_fixed_number_of_queries(a
     assert ("<b>" in first, sealing.newest().head in first, "Sealing is behind" in first) == (False, True, False)
 
 
+def test_a_search_that_runs_out_of_time_goes_on_from_there_and_misses_nothing(admin, monkeypatch):
+    monkeypatch.setattr("core.audit.pages.STRIDE", 3)
+    monkeypatch.setattr("core.audit.pages.PATIENCE", 0)
+    ids = [add(name) for name in ["dana"] * 5 + ["other"] * 3]
+    pages = [admin.get("/audit/?actor=dana")]
+    while before := pages[-1].context["found"].before:
+        pages.append(admin.get(f"/audit/?actor=dana&before={before}"))
+
+    assert "No match so far" in pages[0].text
+    assert [event.pk for page in pages for event in page.context["found"].events] == ids[4::-1]
+
+
 def test_the_page_says_when_sealing_is_behind(admin):
     sealing.seal_all()
     add()

@@ -145,6 +145,19 @@ def test_what_does_not_exist_is_not_found(office, page):
     assert office.dana.get(page).status_code == 404
 
 
+def test_a_search_of_runs_that_runs_out_of_time_says_so_and_goes_on_from_there(office, monkeypatch):
+    monkeypatch.setattr("sagas.pages.listing.STRIDE", 2)
+    monkeypatch.setattr("approvals.search.PATIENCE", 0)
+    wanted, *_ = (office.propose(run=name).run for name in ("needle", "hay", "straw"))
+
+    first = office.dana.get("/runs/?q=needle")
+    second = office.dana.get(f"/runs/?q=needle&before={first.context['found'].before}")
+
+    assert ("No match so far" in first.text, "Continue" in first.text, "Continue" in second.text) == (True, True, False)
+    assert [row.run for row in second.context["rows"]] == [wanted]
+    assert [row.run for row in office.dana.get(f"/runs/?q={wanted.pk}").context["rows"]] == [wanted]
+
+
 def test_the_list_is_filtered_by_its_address_and_a_name_stays_text(office, agency):
     done, stuck = agency.played("book"), agency.played("book", "ship", refusing=["ship", "cancel"])
     plain = office.propose({"for": "Ada"}, run="<b>chat</b>").run
