@@ -2,15 +2,19 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable
 from contextlib import suppress
+from datetime import datetime
 from functools import partial
+from itertools import islice
 from typing import Protocol
 
 from django.db import Error as DatabaseError
+from django.db.models import QuerySet
 
 from approvals.models import Action, Run
 from core.due import POLL
+from core.prepared import prepared
 from lastcall.batching import Batcher
 
 CHUNK = 500
@@ -62,24 +66,37 @@ class Waiters:
                 del self._parked[row.pk]
 
     async def poll(self, database: Batcher) -> None:
-        """Make up for notices that were lost."""
+        """Make up for notices that were lost, at a cost that doesn't grow with the number of waits.
+
+        The newest are the likeliest to move, so they are read every time. The others take turns.
+        """
+        turns: list[str] = []
         while True:
             await asyncio.sleep(POLL.total_seconds())
             self._older, self._recent = self._recent, {}
-            ids = list(self._parked)
-            for start in range(0, len(ids), CHUNK):
+            turns = turns or list(self._parked)
+            if ids := {*islice(reversed(self._parked), CHUNK), *turns[:CHUNK]} & self._parked.keys():
                 with suppress(DatabaseError):
-                    for pk, step in await database.call(partial(_steps, ids[start : start + CHUNK])):
+                    for pk, step in await database.call(partial(_steps, ids)):
                         for future, seen in self._parked.get(pk, {}).items():
                             if seen != step:
                                 _wake(future)
+            del turns[:CHUNK]
 
 
-def _steps(ids: Sequence[str]) -> list[tuple[str, str]]:
-    runs = [pk for pk in ids if pk.startswith("run_")]
-    actions = Action.objects.filter(pk__in=ids).values_list("pk", "waiting_for")
-    found = Run.objects.filter(pk__in=runs).values_list("pk", "active_at")
-    return [*actions, *((pk, at.isoformat()) for pk, at in found)]
+def _steps(ids: set[str]) -> list[tuple[str, str]]:
+    runs = {pk for pk in ids if pk.startswith("run_")}
+    return [*_of_actions(ids - runs), *((pk, at.isoformat()) for pk, at in _of_runs(runs))]
+
+
+@prepared
+def _of_actions(ids: Collection[str]) -> QuerySet[Action, tuple[str, str]]:
+    return Action.objects.filter(pk__in=ids).values_list("pk", "waiting_for")
+
+
+@prepared
+def _of_runs(ids: Collection[str]) -> QuerySet[Run, tuple[str, datetime]]:
+    return Run.objects.filter(pk__in=ids).values_list("pk", "active_at")
 
 
 def _wake(future: asyncio.Future[None]) -> None:
