@@ -34,9 +34,9 @@ class _Database(Collector):
         def since(at: datetime | None) -> float:
             return max(0, (now - at).total_seconds()) if at else 0
 
-        actions = dict(Action.objects.values_list("state").annotate(Count("*")))
+        actions = dict(Action.objects.values_list("state").annotate(count=Count("*")))
         yield _by("actions", "Actions in each state.", "state", dict.fromkeys(State.values, 0) | actions)
-        runs = Run.objects.values_list("state").annotate(Count("*"))
+        runs = Run.objects.values_list("state").annotate(count=Count("*"))
         yield _by("runs", "Runs in each state.", "state", dict(runs))
         tasks = Task.objects.filter(closed_at=None)
         kinds = dict.fromkeys(Task.Kind.values, 0) | dict(tasks.values_list("kind").annotate(Count("pk")))
