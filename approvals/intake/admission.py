@@ -20,6 +20,7 @@ from approvals.states import State, Wait
 from approvals.violations import ALLOWED_TOOLS, Breach, Kind
 from catalog import listings
 from catalog.listings import Listing
+from catalog.spec.tools import Repeat
 from core import writes
 from core.accounts.models import Actor, Agent
 from core.errors import Invalid
@@ -43,6 +44,7 @@ def draft(
         action.expires_at = action.created_at + (longest if expires_in is None else min(expires_in, longest))
         action.twin_key = twins.key_for(action, arguments)
         is_watched = agent.watched_until is not None and action.created_at < agent.watched_until
+        is_watched &= action.spec.repeat != Repeat.SAFE
         action.follows_restore = is_watched or bool(action.run and agent.was_restored_since(action.run.created_at))
     return action
 

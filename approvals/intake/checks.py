@@ -15,7 +15,7 @@ from catalog.connectors import requests
 from catalog.expressions import Expression, ExpressionError, Scope
 from catalog.masking import MASK
 from catalog.models import spec_of
-from catalog.spec.tools import Repeat, Risk, ToolSpec, Undo
+from catalog.spec.tools import Risk, ToolSpec, Undo
 from core import exactjson
 from core.errors import Invalid
 from core.wording import sentence, shortened
@@ -66,7 +66,7 @@ def check(
     if (original := action.compensates) and original.spec.compensation and original.spec.compensation.review:
         needed.append(requirement(REVIEW))
     needed += amiss
-    if action.follows_restore and tool.writes and (action.compensates_id or tool.repeat != Repeat.SAFE):
+    if action.follows_restore and tool.writes:
         needed.append(requirement(RESTORED))
     if action.before and "problem" in action.before:
         needed.append(requirement(UNREAD))

@@ -84,7 +84,7 @@ def _snapshot(source: BaseDatabaseWrapper) -> Iterator[None]:
 def _models(loader: MigrationLoader, applied: list[tuple[str, str]]) -> dict[str, type[Model]]:
     if unknown := [key for key in applied if key not in loader.graph.nodes]:
         raise Invalid(f"This data is from a later release, which has {'.'.join(unknown[0])}. Upgrade first.")
-    every = loader.project_state(applied).apps.get_models(include_auto_created=True)  # type: ignore[arg-type]
+    every = loader.project_state(applied).apps.get_models(include_auto_created=True)
     return {model._meta.label: model for model in every if model._meta.managed and not model._meta.proxy}
 
 

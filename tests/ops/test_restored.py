@@ -64,7 +64,7 @@ def test_a_probe_that_finds_nothing_does_not_send_what_may_have_been_withdrawn_s
 
 
 def test_a_held_plan_waits_for_a_person_and_then_asks_before_each_write(office):
-    tag = office.tool("tag", undo="reversible", compensation={"tool": office.tool("untag")})
+    tag = office.tool("tag", undo="reversible", repeat="safe", compensation={"tool": office.tool("untag")})
     steps = [PlannedStep("a", tag, {}), PlannedStep("b", tag, {}, '{"after": steps.a.result.id}')]
     run, _ = opening.open_saga(office.agent, opening.Opening("plan", steps))
     office.send([office.next_call()])
