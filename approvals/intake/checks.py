@@ -78,6 +78,10 @@ def asks_for_more(requirements: list[Requirement]) -> bool:
     return any(needed not in map(requirement, (*BOUNDARY.values(), HIGH_RISK)) for needed in requirements)
 
 
+def may_be_a_repeat(requirements: list[Requirement]) -> bool:
+    return any(needed["why"] in (TWIN, RESTORED) for needed in requirements)
+
+
 def needs_a_look(requirements: list[Requirement]) -> bool:
     """Whether something is amiss with this very action, so that no vote given in advance can speak for it."""
     return any(needed["why"].startswith((TWIN, RESTORED, UNREAD, UNEVALUATED, UNHEALTHY)) for needed in requirements)

@@ -9,7 +9,7 @@ from django.shortcuts import redirect, render
 
 from approvals import access
 from approvals.decisions import claims, verdicts, votes
-from approvals.intake.checks import TWIN
+from approvals.intake.checks import may_be_a_repeat
 from approvals.models import Action, Verdict
 from approvals.pages import deciding, inbox
 from approvals.pages.details import Detail
@@ -75,9 +75,7 @@ def _review(request: HttpRequest, user: User, actions: list[Action], picks: dict
         else:
             shown.append(detail)
     context = {
-        "requests": [
-            (one, held.get(one.action.pk), votes.requirement(TWIN) in one.action.requirements) for one in shown
-        ],
+        "requests": [(one, held.get(one.action.pk), may_be_a_repeat(one.action.requirements)) for one in shown],
         "irreversible": [detail for detail in shown if detail.is_irreversible],
         "left_out": left_out,
         "note": request.POST.get("note", ""),

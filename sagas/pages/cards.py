@@ -11,7 +11,7 @@ from django.urls import reverse
 
 from approvals import access
 from approvals.decisions import votes
-from approvals.intake.checks import TWIN
+from approvals.intake.checks import may_be_a_repeat
 from approvals.models import Verdict
 from approvals.pages import deciding, inbox
 from approvals.pages.details import Detail
@@ -59,7 +59,7 @@ class Card:
 
     @cached_property
     def repeats(self) -> list[Detail]:
-        return [detail for detail in self.requests if votes.requirement(TWIN) in detail.action.requirements]
+        return [detail for detail in self.requests if may_be_a_repeat(detail.action.requirements)]
 
     @property
     def reasons(self) -> list[Detail]:
