@@ -1,9 +1,12 @@
 """Old arguments and results go, with every copy of them, and nothing that is still needed does."""
 
+import threading
 from datetime import timedelta
+from types import SimpleNamespace
 
 import pytest
 from django.apps import apps
+from django.db import connection
 from django.db.models import TextField
 from django.test import Client
 
@@ -18,6 +21,7 @@ from lastcall.ops import retention
 from sagas import opening
 from sagas.models import Memo
 from sagas.plans import PlannedStep
+from tests.harness import eventually
 from tests.harness.replies import drop, reply
 
 DAY = 86400
@@ -134,3 +138,16 @@ def test_what_is_unsettled_asked_about_or_can_still_be_undone_is_kept(office):
     assert purge() == (0, 3)  # its compensation is new
     office.wait(31 * DAY)
     assert purge() == (2, 2)
+
+
+def test_with_a_period_set_it_happens_in_the_background(transactional_db, office, settings, monkeypatch):
+    action = office.after_work(office.approve(office.propose(office.tool("pay"), {"who": MARK})))
+    office.wait(31 * DAY)
+    settings.LASTCALL_KEEP_FOR = timedelta(days=30)
+    ended = threading.Event()
+    monkeypatch.setattr(
+        retention, "connection", SimpleNamespace(vendor="", close=lambda: (connection.close(), ended.set()))
+    )
+    retention.keep_up()
+    eventually(ended.is_set)
+    assert office.read(action).arguments == {}
