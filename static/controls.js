@@ -44,6 +44,6 @@ onLoad((root) => {
   if (navigator.clipboard) within(root, "[data-copy]:not(:has(button))").forEach(offerCopy);
 });
 
-for (const current of document.querySelectorAll(".sidebar [aria-current], .list [aria-current]")) {
+for (const current of document.querySelectorAll(".list [aria-current]")) {
   current.scrollIntoView({ block: "nearest", inline: "nearest" });
 }

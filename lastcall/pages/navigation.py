@@ -1,4 +1,4 @@
-"""The navigation. A new section is one more line in `SECTIONS`."""
+"""The navigation. A new section is one more line in `GROUPS`."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -24,32 +24,48 @@ class Section:
     role: Role | None = None  # hides the entry only: the view still asks `access`
 
 
-SECTIONS = [
+# These stay in sight on a phone, where the groups fold into a menu.
+QUEUES = [
     Section("Inbox", "inbox", "inbox", counted=inbox.waiting),
     Section("Desk", "desk", "question", counted=desk.open_tasks),
-    Section("Runs", "runs", "runs"),
-    Section("History", "history", "clock"),
-    Section("Standing", "standing", "check"),
-    Section("Overview", "overview", "chart"),
-    Section("Contracts", "violations", "alert", counted=samples.waiting),
-    Section("Catalog", "tools", "catalog"),
-    Section("Agents", "agents", "agent"),
-    Section("People", "people", "person", role=Role.ADMIN),
-    Section("Audit", "audit", "eye", role=Role.ADMIN),
-    Section("Notices", "notices", "bell", role=Role.ADMIN),
 ]
+GROUPS = {
+    "Activity": [
+        Section("Runs", "runs", "runs"),
+        Section("History", "history", "clock"),
+        Section("Contracts", "violations", "alert", counted=samples.waiting),
+        Section("Overview", "overview", "chart"),
+    ],
+    "Rules": [
+        Section("Catalog", "tools", "catalog"),
+        Section("Agents", "agents", "agent"),
+        Section("Standing approvals", "standing", "check"),
+    ],
+    "Admin": [
+        Section("People", "people", "person", role=Role.ADMIN),
+        Section("Notices", "notices", "bell", role=Role.ADMIN),
+        Section("Audit", "audit", "eye", role=Role.ADMIN),
+    ],
+}
 
 
 def navigation(request: HttpRequest) -> dict[str, Any]:
     """A context processor. It gives a function, so that only templates that show the counts pay for them."""
 
-    def entries() -> list[dict[str, Any]]:
+    def menu() -> dict[str, Any]:
         user = request.user
         if not isinstance(user, User):
-            return []
-        return [_entry(section, user, request.path) for section in SECTIONS if section.role in (None, *user.roles)]
+            return {}
+        return {
+            "queues": _entries(QUEUES, user, request.path),
+            "groups": {name: _entries(sections, user, request.path) for name, sections in GROUPS.items()},
+        }
 
-    return {"navigation": entries}
+    return {"navigation": menu}
+
+
+def _entries(sections: list[Section], user: User, path: str) -> list[dict[str, Any]]:
+    return [_entry(section, user, path) for section in sections if section.role in (None, *user.roles)]
 
 
 def _entry(section: Section, user: User, path: str) -> dict[str, Any]:

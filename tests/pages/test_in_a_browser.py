@@ -123,8 +123,13 @@ def test_no_page_scrolls_sideways_on_a_phone(scene, browser):
     for url in [*lists, unknown["url"], f"{pending['url']}edit/", f"{pending['url']}whole/arguments/"]:
         page.goto(url)
         page.evaluate("document.querySelectorAll('details').forEach((details) => (details.open = true))")
-        page.locator(".sidebar nav").evaluate("(nav) => (nav.innerHTML += nav.innerHTML.repeat(2))")  # more sections
         assert page.evaluate("document.documentElement.scrollWidth") <= 375, url
+
+    history = page.locator(".sidebar").get_by_role("link", name="History")
+    expect(history).to_be_hidden()
+    page.locator(".sidebar").get_by_role("button", name="More").click()
+    history.click()
+    expect(page.get_by_role("heading", name="History")).to_be_visible()
 
 
 @embedded
