@@ -41,7 +41,7 @@ def _call(method: str, path: str, operation: dict[str, Any], schemas: dict[str, 
         _field(given["name"], given["schema"] | given, given.get("required", False)) | {"place": given["in"]}
         for given in operation["parameters"]
     ]
-    body = _types(_content(operation["requestBody"]))[0]["shape"] if "requestBody" in operation else None
+    body = _types(_content(operation["requestBody"]))[0].get("shape") if "requestBody" in operation else None
     fields += _fields(schemas[body]) if body else []
     replies = [
         {"status": "Otherwise" if status == "default" else status, "types": _types(_content(response))}
