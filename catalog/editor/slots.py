@@ -136,7 +136,7 @@ class Section:
     title: str
     slots: tuple[Slot, ...]
     about: str = ""
-    number: int = 0  # for the five questions
+    is_numbered: bool = False  # one of the five questions
     when: When = field(default_factory=dict)
     is_folded: bool = False  # until it holds something
     opens_when: When = field(default_factory=dict)

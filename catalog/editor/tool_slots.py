@@ -59,9 +59,12 @@ CLAUSE = (Slot("rule", "Rule", "cel"), Slot("message", "What to say when it is b
 SENT_AS = (Slot("name", "Sent as"), Slot("value", "Argument"))
 
 QUESTIONS = (
-    Section("Can it be undone?", (Slot("undo", "", "radio", choices=UNDO, default="irreversible"),), number=1),
+    Section("Can it be undone?", (Slot("undo", "", "radio", choices=UNDO, default="irreversible"),), is_numbered=True),
     Section(
-        "Can it be repeated?", (Slot("repeat", "", "radio", choices=REPEAT, default="unsafe"),), number=2, when=WRITES
+        "Can it be repeated?",
+        (Slot("repeat", "", "radio", choices=REPEAT, default="unsafe"),),
+        is_numbered=True,
+        when=WRITES,
     ),
     Section("The key", KEY, when=WRITES, is_folded=True, opens_when={"repeat": ("with_key",)}),
     Section(
@@ -78,7 +81,7 @@ QUESTIONS = (
             ),
         ),
         "When it stops being possible to take it back. For what can't be undone, that is the moment of sending.",
-        number=3,
+        is_numbered=True,
         when=WRITES,
     ),
     Section(
@@ -95,7 +98,7 @@ QUESTIONS = (
             ),
             Slot("compensation.review", "A person edits and approves the compensation before it runs", "flag"),
         ),
-        number=4,
+        is_numbered=True,
         when=UNDONE,
     ),
     Section(
@@ -131,7 +134,7 @@ QUESTIONS = (
             Slot("reconcile.instructions", "Where that person should look", "text"),
             Slot("reconcile.deadline", "How long that person has"),
         ),
-        number=5,
+        is_numbered=True,
         when=WRITES,
     ),
 )

@@ -38,7 +38,7 @@ def said(form: Sheet, source: Mapping[str, Any]) -> list[dict[str, Any]]:
             for slot in section.slots
             if slot.path in relevant and (text := in_words(texts[slot.path]))
         ]
-        if lines:
+        if any(text != slot.default or not section.is_folded for slot, _, text in lines):
             sections.append({"section": section, "lines": lines})
     return sections
 

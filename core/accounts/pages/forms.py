@@ -105,11 +105,13 @@ class FirstAdminForm(PasswordForm):
 
 
 class PersonForm(forms.Form):
-    email = forms.CharField(required=False, widget=forms.EmailInput, help_text="For notices and single sign-on.")
+    email = forms.CharField(
+        required=False, widget=forms.EmailInput, help_text="Optional. For notices and single sign-on."
+    )
     groups = forms.CharField(
         required=False,
         widget=forms.TextInput({"autocapitalize": "none"}),
-        help_text="The names that approval rules ask for, such as finance, legal.",
+        help_text="Optional. The names that approval rules ask for, such as finance, legal.",
     )
     roles = forms.MultipleChoiceField(
         choices=ROLES, widget=forms.CheckboxSelectMultiple, error_messages={"required": "Choose at least one role."}
