@@ -8,6 +8,7 @@ page.assert_all_were_used()
 import json
 import os
 import re
+import shlex
 import subprocess
 from unittest import mock
 
@@ -16,7 +17,9 @@ import yaml
 from tests.harness.environment import clean_environment
 from tests.harness.stack import CHECKOUT
 
-FENCE = re.compile(r"^```(\w+)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+PAGES = sorted(str(page.relative_to(CHECKOUT)) for page in [*CHECKOUT.glob("*.md"), *CHECKOUT.glob("docs/*.md")])
+# What a command prints, and a diagram, can't be run.
+FENCE = re.compile(r"^```(?!console|mermaid|text)(\w+)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 
 
 class Page:
@@ -53,11 +56,18 @@ class Page:
         assert done.returncode == 0, done.stderr
         return done.stdout
 
+    def commands(self, words, replacing=("", "")):
+        """Run its `lastcall` commands in the stack's control process, which is quicker. Returns what each printed."""
+        found = re.findall(r"(?:^|\s)lastcall ([^&>\n]+)", self.text("sh", words).replace(*replacing))
+        return [self._scene.stack.command(*shlex.split(command, comments=True)).stdout for command in found]
+
     def json(self, words):
         return json.loads(self.text("json", words))
 
     def yaml(self, words):
         return yaml.safe_load(self.text("yaml", words))
 
-    def assert_all_were_used(self):
-        assert not self._unused, f"No test runs these snippets of {self._path}: {self._unused}"
+    def assert_all_were_used(self, but=()):
+        """`but` has words from the snippets that are accounted for in another way."""
+        unused = [text for _, text in self._unused if not any(words in text for words in but)]
+        assert not unused, f"No test runs these snippets of {self._path}: {unused}"
