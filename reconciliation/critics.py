@@ -47,8 +47,7 @@ def ask(claimed: Sequence[Sample]) -> list[Call]:
     paused, calls = set(pauses.in_force()), []
     for service_id, questions in by_service.items():
         lane = lanes.take(service_id)
-        others = Sample.objects.filter(calling=service_id, due_at__gt=timezone.now())
-        room, started = lanes.room(lane) - others.count() if lane else 0, 0
+        room, started = lanes.room(lane) if lane else 0, 0
         for sample, question in questions:
             if lane and started < room and not pauses.covers(paused, question, lane.service, sample.action.agent):
                 calls.append(_call(sample, question, lane.service))

@@ -4,11 +4,12 @@ import math
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from typing import Any
 
 from django.db.models import Count, Q, QuerySet
 from django.utils import timezone
 
-from approvals.models import Action, Lane
+from approvals.models import Action, Lane, Sample
 from approvals.moves import keep_waiting
 from approvals.states import Branch
 from catalog import listings
@@ -41,8 +42,11 @@ def _free_lane(service_id: int) -> QuerySet[Lane]:
 
 @prepared
 def _in_flight(service_id: int, now: datetime) -> QuerySet[Action, tuple[int]]:
-    calls = Action.objects.filter(calling=service_id, due_at__gt=now)
-    return calls.values("calling").annotate(count=Count("*")).values_list("count")
+    def counted(rows: QuerySet[Any]) -> QuerySet[Any, tuple[int]]:
+        calls = rows.filter(calling=service_id, due_at__gt=now)
+        return calls.values("calling").annotate(count=Count("*")).values_list("count")
+
+    return counted(Action.objects.all()).union(counted(Sample.objects.all()), all=True)
 
 
 def opens_at(lane: Lane) -> datetime | None:

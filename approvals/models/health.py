@@ -31,6 +31,7 @@ class Sample(Due):
     class Meta:
         indexes = [
             models.Index(fields=["due_at"], condition=Q(due_at__isnull=False), name="sample_due"),
+            models.Index(fields=["calling"], condition=Q(calling__isnull=False), name="sample_in_flight"),
             models.Index(fields=["id"], condition=Q(due_at=None, judged_at=None), name="sample_for_a_person"),
             models.Index(fields=["version", "clause", "judged_at"], name="sample_by_clause"),
         ]

@@ -151,6 +151,19 @@ def test_what_a_critic_cannot_judge_goes_to_a_person(desk, critic, answer, why):
     assert why in samples.waiting(desk.reviewer).get().note
 
 
+def test_a_call_to_a_critic_counts_against_its_services_concurrency(desk):
+    desk.service(limits={"concurrency": 1})
+    criticised(desk)
+    desk.propose("answer")
+    desk.send(desk.claim())
+    critique = desk.claim()
+    desk.propose("answer")
+
+    assert ([call.tool.name for call in critique], desk.claim()) == (["judge"], [])
+    desk.send(critique)
+    assert len(desk.claim()) == 1
+
+
 def test_a_critic_is_asked_again_after_its_worker_dies(desk):
     criticised(desk, critic_arguments='{"text": result.ok}', passes_when="critique.score > 3")
     desk.destination.always(reply(body={"score": 4}), path="/judge")
