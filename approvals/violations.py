@@ -8,7 +8,10 @@ from typing import Any, NamedTuple
 from approvals.masking import Masking
 from approvals.models import Action, Violation
 from approvals.moves import error
+from catalog.models import DataContract
+from catalog.schemas import Problem
 from core import exactjson, writes
+from core.accounts.models import Agent
 
 Kind = Violation.Kind
 
@@ -47,6 +50,28 @@ def record(action: Action, breaches: Iterable[Breach], *, producer: str = "", is
         writes.insert(violation)
 
 
+def record_write(agent: Agent, contract: DataContract, written: dict[str, Any], problems: Iterable[Problem]) -> None:
+    """`written` is the name and the value that a run's memory refused."""
+    excerpt = exactjson.dumps(_masked_values(contract, written))[:EXCERPT]
+    for problem in problems:
+        violation = Violation(
+            kind=Kind.DATA_CONTRACT,
+            clause=exactjson.storable(problem.field),
+            message=exactjson.storable(problem.message),
+            producer=f"agent {agent.name}",
+            consumer=f"the readers of {contract.label}",
+            agent=agent,
+            contract=contract,
+            arguments=written,
+            excerpt=excerpt,
+        )
+        writes.insert(violation)
+
+
+def _masked_values(contract: DataContract, written: dict[str, Any]) -> dict[str, Any]:
+    return {name: contract.spec.value_schema.marks.masked(value) for name, value in written.items()}
+
+
 def denial(code: str, action: Action, breaches: Sequence[Breach]) -> dict[str, Any]:
     """The error that refuses an action for these breaches."""
     masking = Masking(action)
@@ -73,6 +98,8 @@ def outlasting_a_refusal() -> Iterator[Callable[[Action, Mapping[str, Any]], Non
 
 def shown(violation: Violation) -> Action:
     """The call as it was then, with its secrets masked."""
+    if violation.contract:
+        return Action(arguments=_masked_values(violation.contract, violation.arguments))
     call = copy(violation.action) if violation.action else Action(tool=violation.tool, version_id=violation.version_id)
     call.arguments, call.result = violation.arguments, violation.result
     return Masking(call).action()

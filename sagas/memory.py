@@ -1,16 +1,19 @@
 """A run's shared memory: named values, each held to a data contract whenever it is written."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
 from django.utils import timezone
 
-from approvals import access
+from approvals import access, violations
 from approvals.models import Run
 from approvals.models.runs import FINISHED
 from catalog import data_contracts
+from catalog.models import DataContract
+from catalog.schemas import Problem
 from core import writes
 from core.accounts.models import Actor, Agent
 from core.audit.trail import record
@@ -25,6 +28,25 @@ NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]{0,63}")
 class Entry:
     contract: str
     value: Any
+
+
+class _Broken(Invalid):
+    def __init__(self, contract: DataContract, name: str, value: Any, problems: list[Problem]) -> None:
+        said = " ".join(problem.message for problem in problems)
+        message = f"This breaks the contract {contract.label}, so nothing was written. {said}"
+        super().__init__(message, field=f"memory.{name}")
+        self.contract, self.written, self.problems = contract, {name: value}, problems
+
+
+@contextmanager
+def recording_violations(agent: Agent) -> Iterator[None]:
+    """Goes round the transaction of a write, which a broken contract rolls back."""
+    try:
+        yield
+    except _Broken as broken:
+        with writes.writing():
+            violations.record_write(agent, broken.contract, broken.written, broken.problems)
+        raise
 
 
 def checked(entries: Mapping[str, Entry], held: Mapping[str, Memo]) -> list[Memo]:
@@ -42,8 +64,7 @@ def checked(entries: Mapping[str, Entry], held: Mapping[str, Memo]) -> list[Memo
         if earlier and contract != earlier:
             raise Conflict(f"Readers rely on {field} being {earlier.label}. Use another name.", field=field)
         if problems := contract.spec.value_schema.problems(entry.value, name):
-            message = " ".join(problem.message for problem in problems)
-            raise Invalid(f"This breaks the contract {contract.label}, so nothing was written. {message}", field=field)
+            raise _Broken(contract, name, entry.value, problems)
         memos.append(Memo(name=name, contract=contract, value=entry.value))
     return memos
 
@@ -60,8 +81,9 @@ def store(run: Run, memos: list[Memo], held: Mapping[str, Memo]) -> None:
 
 def write(actor: Actor, reference: str, entries: Mapping[str, Entry]) -> None:
     """All of them or none. An action's arguments are a copy, so nothing that has been proposed changes."""
-    with writes.writing():
-        run = access.run(access.agent(actor), reference, lock=True)
+    agent = access.agent(actor)
+    with recording_violations(agent), writes.writing():
+        run = access.run(agent, reference, lock=True)
         if run.state in FINISHED:
             raise Conflict(f"This run is {run.state}, so its memory is closed.", state=run.state)
         held = of(run)

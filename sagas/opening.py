@@ -42,7 +42,7 @@ class Opening:
 def open_saga(actor: Actor, opening: Opening) -> tuple[Run, bool]:
     """The saga, and whether it is new."""
     agent = access.agent(actor)
-    with violations.outlasting_a_refusal() as on_denial, writes.writing():
+    with violations.outlasting_a_refusal() as on_denial, memory.recording_violations(agent), writes.writing():
         lock_names([f"saga {agent.pk} {opening.key}"])
         if earlier := agent.runs.filter(idempotency_key=opening.key).first():
             admission.ensure_same_request(earlier, opening.hash)

@@ -6,15 +6,18 @@ import io
 import re
 from typing import Any
 
+from django.conf import settings
+from django.db.models import Sum
+from django.db.models.functions import Greatest
 from django.utils import timezone
 
 from approvals import access
 from approvals.models import Artifact
 from catalog.spec.channels import TEXT_TYPES
 from core import exactjson, writes
-from core.accounts.models import Actor
+from core.accounts.models import Actor, Agent
 from core.audit.trail import record
-from core.errors import Invalid
+from core.errors import Invalid, TooLarge
 from core.sql import lock_names
 from core.wording import sentence
 
@@ -30,6 +33,7 @@ MEDIA_TYPES = {
     "bin": "application/octet-stream",
 }
 SIGNATURES = {"pdf": b"%PDF-", "png": b"\x89PNG\r\n\x1a\n", "jpg": b"\xff\xd8\xff", "zip": b"PK"}
+LEAST_COUNTED = 4000  # bytes, so that tiny files are limited in number too
 
 
 def upload(actor: Actor, content: bytes, media_type: str) -> Artifact:
@@ -47,13 +51,25 @@ def upload(actor: Actor, content: bytes, media_type: str) -> Artifact:
         raise Invalid(sentence(f"This isn't a {kind} file: {exactjson.storable(str(error))}"), field="body") from None
     reference = f"sha256:{hashlib.sha256(content).hexdigest()}.{kind}"
     with writes.writing():
-        lock_names([f"artifact {agent.pk} {reference}"])
+        lock_names([f"artifacts {agent.pk}"])
         if artifact := find(agent.pk, reference):
             writes.update(artifact, uploaded_at=timezone.now())
         else:
+            _ensure_room(agent, len(content))
             artifact = Artifact.objects.create(agent=agent, reference=reference, size=len(content), content=content)
             record("artifact.uploaded", f"artifact:{artifact.pk}", actor=agent)
     return artifact
+
+
+def _ensure_room(agent: Agent, size: int) -> None:
+    most = settings.LASTCALL_AGENT_FILES_MB
+    used = Artifact.objects.filter(agent=agent).aggregate(used=Sum(Greatest("size", LEAST_COUNTED), default=0))["used"]
+    if used + max(size, LEAST_COUNTED) > most * 1_000_000:
+        raise TooLarge(
+            f"This agent may keep {most:,} MB of files, and has no room for this one. "
+            "An operator can remove old files with `lastcall purge`, or raise LASTCALL_AGENT_FILES_MB.",
+            field="body",
+        )
 
 
 def find(agent_id: int | None, reference: Any) -> Artifact | None:

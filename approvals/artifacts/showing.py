@@ -22,8 +22,7 @@ class Shown:
 
     @property
     def has_secrets(self) -> bool:
-        schema = self.action.spec.artifacts[self.argument].content_schema
-        return bool(schema and schema.marks)
+        return self.action.spec.artifacts[self.argument].has_secrets
 
     @property
     def is_image(self) -> bool:
@@ -35,7 +34,10 @@ class Shown:
         if artifact.type not in TEXT_TYPES:
             return ""
         if schema and schema.marks:
-            return exactjson.dumps(schema.marks.masked(files.value_of(artifact.type, artifact.content)), indent=2)
+            value = files.value_of(artifact.type, artifact.content)
+            # Masks go by position, so they would miss the secrets in a file of another type or shape.
+            is_fit = artifact.type != "txt" and not schema.problems(value, "file")
+            return exactjson.dumps(schema.marks.masked(value), indent=2) if is_fit else ""
         return files.text_of(artifact.content)
 
 

@@ -198,6 +198,57 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
+            options={
+                "indexes": [
+                    models.Index(
+                        condition=models.Q(("due_at__isnull", False)), fields=["lane", "due_at"], name="action_due"
+                    ),
+                    models.Index(
+                        condition=models.Q(("calling__isnull", False)), fields=["calling"], name="action_in_flight"
+                    ),
+                    models.Index(
+                        condition=models.Q(("twin_key__isnull", False)), fields=["twin_key"], name="action_twins"
+                    ),
+                    models.Index(
+                        condition=models.Q(("compensates__isnull", False)),
+                        fields=["compensates"],
+                        name="action_compensations",
+                    ),
+                    models.Index(fields=["agent", "id"], name="action_by_agent"),
+                    models.Index(
+                        condition=models.Q(("state", "pending")), fields=["agent", "state"], name="action_pending"
+                    ),
+                    models.Index(fields=["state", "id"], name="action_by_state"),
+                    models.Index(fields=["tool", "id"], name="action_by_tool"),
+                ],
+                "constraints": [
+                    models.UniqueConstraint(fields=("idempotency_key", "agent"), name="one_action_for_a_key"),
+                    models.UniqueConstraint(
+                        condition=models.Q(("compensates__isnull", False), ("settled_at", None)),
+                        fields=("compensates",),
+                        name="one_compensation_at_a_time",
+                    ),
+                    models.CheckConstraint(
+                        condition=models.Q(
+                            models.Q(
+                                ("state__in", ("denied", "failed", "rejected", "expired", "cancelled")), _negated=True
+                            ),
+                            models.Q(("effect", "none"), ("in_doubt", False)),
+                            _connector="OR",
+                        ),
+                        name="failed_means_no_effect",
+                    ),
+                    models.CheckConstraint(
+                        condition=models.Q(
+                            models.Q(("state__in", ("pending", "ready", "running", "unknown")), _negated=True),
+                            ("due_at__isnull", False),
+                            ("waiting_for", "person"),
+                            _connector="OR",
+                        ),
+                        name="unsettled_is_due_or_with_a_person",
+                    ),
+                ],
+            },
         ),
         migrations.CreateModel(
             name="Lane",
@@ -267,6 +318,13 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
+            options={
+                "constraints": [
+                    models.UniqueConstraint(
+                        condition=models.Q(("kind", "email")), fields=("kind",), name="one_email_channel"
+                    )
+                ],
+            },
         ),
         migrations.CreateModel(
             name="Drop",
@@ -293,6 +351,14 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
+            options={
+                "indexes": [models.Index(fields=["tool", "ended_at"], name="drop_by_tool")],
+                "constraints": [
+                    models.UniqueConstraint(
+                        condition=models.Q(("ended_at", None)), fields=("version", "clause"), name="one_open_drop"
+                    )
+                ],
+            },
         ),
         migrations.CreateModel(
             name="Lookup",
@@ -328,6 +394,9 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
+            options={
+                "indexes": [models.Index(fields=["action"], name="lookup_by_action")],
+            },
         ),
         migrations.CreateModel(
             name="Owed",
@@ -372,6 +441,9 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
+            options={
+                "constraints": [models.UniqueConstraint(fields=("scope", "name"), name="one_pause_for_a_thing")],
+            },
         ),
         migrations.CreateModel(
             name="Reservation",
@@ -391,6 +463,10 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
+            options={
+                "indexes": [models.Index(fields=["budget", "scope", "settled_at"], name="reservation_in_window")],
+                "constraints": [models.UniqueConstraint(fields=("action", "budget"), name="one_share_of_a_budget")],
+            },
         ),
         migrations.CreateModel(
             name="Run",
@@ -464,6 +540,24 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
+            options={
+                "indexes": [
+                    models.Index(condition=models.Q(("due_at__isnull", False)), fields=["due_at"], name="run_due")
+                ],
+                "constraints": [
+                    models.UniqueConstraint(fields=("agent", "name"), name="run_by_name"),
+                    models.UniqueConstraint(fields=("agent", "idempotency_key"), name="one_run_for_a_key"),
+                    models.CheckConstraint(
+                        condition=models.Q(
+                            ("due_at__isnull", False),
+                            ("state__in", ["committed", "compensated", "stuck"]),
+                            models.Q(("is_saga", False), ("state", "open")),
+                            _connector="OR",
+                        ),
+                        name="unfinished_is_due_or_stuck",
+                    ),
+                ],
+            },
         ),
         migrations.AddField(
             model_name="action",
@@ -510,6 +604,20 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
+            options={
+                "indexes": [
+                    models.Index(condition=models.Q(("due_at__isnull", False)), fields=["due_at"], name="sample_due"),
+                    models.Index(
+                        condition=models.Q(("calling__isnull", False)), fields=["calling"], name="sample_in_flight"
+                    ),
+                    models.Index(
+                        condition=models.Q(("due_at", None), ("judged_at", None)),
+                        fields=["id"],
+                        name="sample_for_a_person",
+                    ),
+                    models.Index(fields=["version", "clause", "judged_at"], name="sample_by_clause"),
+                ],
+            },
         ),
         migrations.CreateModel(
             name="SlackMember",
@@ -566,6 +674,13 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
+            options={
+                "indexes": [
+                    models.Index(
+                        condition=models.Q(("revoked_at", None)), fields=["tool", "expires_at"], name="standing_by_tool"
+                    )
+                ],
+            },
         ),
         migrations.CreateModel(
             name="Decision",
@@ -606,6 +721,24 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
+            options={
+                "indexes": [
+                    models.Index(fields=["action"], name="decision_by_action"),
+                    models.Index(fields=["reviewer", "action"], name="decision_by_reviewer"),
+                    models.Index(
+                        condition=models.Q(("standing__isnull", False)),
+                        fields=["standing"],
+                        name="decision_by_standing",
+                    ),
+                ],
+                "constraints": [
+                    models.UniqueConstraint(
+                        condition=models.Q(("standing", None)),
+                        fields=("action", "digest", "reviewer", "verdict"),
+                        name="one_vote_for_a_person",
+                    )
+                ],
+            },
         ),
         migrations.CreateModel(
             name="Task",
@@ -670,6 +803,18 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
+            options={
+                "indexes": [
+                    models.Index(fields=["closed_at", "deadline"], name="task_open"),
+                    models.Index(fields=["action"], name="task_by_action"),
+                    models.Index(fields=["run"], name="task_by_run"),
+                ],
+                "constraints": [
+                    models.UniqueConstraint(
+                        condition=models.Q(("closed_at", None)), fields=("action", "kind"), name="one_open_task"
+                    )
+                ],
+            },
         ),
         migrations.CreateModel(
             name="Notice",
@@ -772,6 +917,15 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
+            options={
+                "indexes": [
+                    models.Index(condition=models.Q(("due_at__isnull", False)), fields=["due_at"], name="notice_due"),
+                    models.Index(fields=["channel", "created_at"], name="notice_by_channel"),
+                    models.Index(
+                        condition=models.Q(("problem", ""), _negated=True), fields=["id"], name="notice_failing"
+                    ),
+                ],
+            },
         ),
         migrations.CreateModel(
             name="Violation",
@@ -793,6 +947,7 @@ class Migration(migrations.Migration):
                             ("postcondition", "Postcondition"),
                             ("tool_invariant", "Tool's invariant"),
                             ("sampled", "Sampled clause"),
+                            ("data_contract", "Data contract"),
                         ],
                         max_length=16,
                     ),
@@ -825,6 +980,16 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 (
+                    "contract",
+                    models.ForeignKey(
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="catalog.datacontract",
+                    ),
+                ),
+                (
                     "version",
                     models.ForeignKey(
                         db_index=False,
@@ -835,6 +1000,13 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
+            options={
+                "indexes": [
+                    models.Index(fields=["tool", "id"], name="violation_by_tool"),
+                    models.Index(fields=["agent", "id"], name="violation_by_agent"),
+                    models.Index(fields=["kind", "id"], name="violation_by_kind"),
+                ],
+            },
         ),
         migrations.CreateModel(
             name="Claim",
@@ -933,104 +1105,6 @@ class Migration(migrations.Migration):
                 "constraints": [models.UniqueConstraint(fields=("action", "number"), name="attempt_number_is_unique")],
             },
         ),
-        migrations.AddConstraint(
-            model_name="channel",
-            constraint=models.UniqueConstraint(
-                condition=models.Q(("kind", "email")), fields=("kind",), name="one_email_channel"
-            ),
-        ),
-        migrations.AddIndex(
-            model_name="drop",
-            index=models.Index(fields=["tool", "ended_at"], name="drop_by_tool"),
-        ),
-        migrations.AddConstraint(
-            model_name="drop",
-            constraint=models.UniqueConstraint(
-                condition=models.Q(("ended_at", None)), fields=("version", "clause"), name="one_open_drop"
-            ),
-        ),
-        migrations.AddIndex(
-            model_name="lookup",
-            index=models.Index(fields=["action"], name="lookup_by_action"),
-        ),
-        migrations.AddConstraint(
-            model_name="pause",
-            constraint=models.UniqueConstraint(fields=("scope", "name"), name="one_pause_for_a_thing"),
-        ),
-        migrations.AddIndex(
-            model_name="reservation",
-            index=models.Index(fields=["budget", "scope", "settled_at"], name="reservation_in_window"),
-        ),
-        migrations.AddConstraint(
-            model_name="reservation",
-            constraint=models.UniqueConstraint(fields=("action", "budget"), name="one_share_of_a_budget"),
-        ),
-        migrations.AddIndex(
-            model_name="run",
-            index=models.Index(condition=models.Q(("due_at__isnull", False)), fields=["due_at"], name="run_due"),
-        ),
-        migrations.AddConstraint(
-            model_name="run",
-            constraint=models.UniqueConstraint(fields=("agent", "name"), name="run_by_name"),
-        ),
-        migrations.AddConstraint(
-            model_name="run",
-            constraint=models.UniqueConstraint(fields=("agent", "idempotency_key"), name="one_run_for_a_key"),
-        ),
-        migrations.AddConstraint(
-            model_name="run",
-            constraint=models.CheckConstraint(
-                condition=models.Q(
-                    ("due_at__isnull", False),
-                    ("state__in", ["committed", "compensated", "stuck"]),
-                    models.Q(("is_saga", False), ("state", "open")),
-                    _connector="OR",
-                ),
-                name="unfinished_is_due_or_stuck",
-            ),
-        ),
-        migrations.AddIndex(
-            model_name="action",
-            index=models.Index(
-                condition=models.Q(("due_at__isnull", False)), fields=["lane", "due_at"], name="action_due"
-            ),
-        ),
-        migrations.AddIndex(
-            model_name="action",
-            index=models.Index(
-                condition=models.Q(("calling__isnull", False)), fields=["calling"], name="action_in_flight"
-            ),
-        ),
-        migrations.AddIndex(
-            model_name="action",
-            index=models.Index(
-                condition=models.Q(("twin_key__isnull", False)), fields=["twin_key"], name="action_twins"
-            ),
-        ),
-        migrations.AddIndex(
-            model_name="action",
-            index=models.Index(
-                condition=models.Q(("compensates__isnull", False)), fields=["compensates"], name="action_compensations"
-            ),
-        ),
-        migrations.AddIndex(
-            model_name="action",
-            index=models.Index(fields=["agent", "id"], name="action_by_agent"),
-        ),
-        migrations.AddIndex(
-            model_name="action",
-            index=models.Index(
-                condition=models.Q(("state", "pending")), fields=["agent", "state"], name="action_pending"
-            ),
-        ),
-        migrations.AddIndex(
-            model_name="action",
-            index=models.Index(fields=["state", "id"], name="action_by_state"),
-        ),
-        migrations.AddIndex(
-            model_name="action",
-            index=models.Index(fields=["tool", "id"], name="action_by_tool"),
-        ),
         migrations.AddIndex(
             model_name="action",
             index=models.Index(
@@ -1041,129 +1115,8 @@ class Migration(migrations.Migration):
         ),
         migrations.AddConstraint(
             model_name="action",
-            constraint=models.UniqueConstraint(fields=("idempotency_key", "agent"), name="one_action_for_a_key"),
-        ),
-        migrations.AddConstraint(
-            model_name="action",
             constraint=models.UniqueConstraint(
                 condition=models.Q(("run__isnull", False)), fields=("run", "position"), name="one_action_in_a_position"
             ),
-        ),
-        migrations.AddConstraint(
-            model_name="action",
-            constraint=models.UniqueConstraint(
-                condition=models.Q(("compensates__isnull", False), ("settled_at", None)),
-                fields=("compensates",),
-                name="one_compensation_at_a_time",
-            ),
-        ),
-        migrations.AddConstraint(
-            model_name="action",
-            constraint=models.CheckConstraint(
-                condition=models.Q(
-                    models.Q(("state__in", ("denied", "failed", "rejected", "expired", "cancelled")), _negated=True),
-                    models.Q(("effect", "none"), ("in_doubt", False)),
-                    _connector="OR",
-                ),
-                name="failed_means_no_effect",
-            ),
-        ),
-        migrations.AddConstraint(
-            model_name="action",
-            constraint=models.CheckConstraint(
-                condition=models.Q(
-                    models.Q(("state__in", ("pending", "ready", "running", "unknown")), _negated=True),
-                    ("due_at__isnull", False),
-                    ("waiting_for", "person"),
-                    _connector="OR",
-                ),
-                name="unsettled_is_due_or_with_a_person",
-            ),
-        ),
-        migrations.AddIndex(
-            model_name="sample",
-            index=models.Index(condition=models.Q(("due_at__isnull", False)), fields=["due_at"], name="sample_due"),
-        ),
-        migrations.AddIndex(
-            model_name="sample",
-            index=models.Index(
-                condition=models.Q(("due_at", None), ("judged_at", None)), fields=["id"], name="sample_for_a_person"
-            ),
-        ),
-        migrations.AddIndex(
-            model_name="sample",
-            index=models.Index(fields=["version", "clause", "judged_at"], name="sample_by_clause"),
-        ),
-        migrations.AddIndex(
-            model_name="standing",
-            index=models.Index(
-                condition=models.Q(("revoked_at", None)), fields=["tool", "expires_at"], name="standing_by_tool"
-            ),
-        ),
-        migrations.AddIndex(
-            model_name="decision",
-            index=models.Index(fields=["action"], name="decision_by_action"),
-        ),
-        migrations.AddIndex(
-            model_name="decision",
-            index=models.Index(fields=["reviewer", "action"], name="decision_by_reviewer"),
-        ),
-        migrations.AddIndex(
-            model_name="decision",
-            index=models.Index(
-                condition=models.Q(("standing__isnull", False)), fields=["standing"], name="decision_by_standing"
-            ),
-        ),
-        migrations.AddConstraint(
-            model_name="decision",
-            constraint=models.UniqueConstraint(
-                condition=models.Q(("standing", None)),
-                fields=("action", "digest", "reviewer", "verdict"),
-                name="one_vote_for_a_person",
-            ),
-        ),
-        migrations.AddIndex(
-            model_name="task",
-            index=models.Index(fields=["closed_at", "deadline"], name="task_open"),
-        ),
-        migrations.AddIndex(
-            model_name="task",
-            index=models.Index(fields=["action"], name="task_by_action"),
-        ),
-        migrations.AddIndex(
-            model_name="task",
-            index=models.Index(fields=["run"], name="task_by_run"),
-        ),
-        migrations.AddConstraint(
-            model_name="task",
-            constraint=models.UniqueConstraint(
-                condition=models.Q(("closed_at", None)), fields=("action", "kind"), name="one_open_task"
-            ),
-        ),
-        migrations.AddIndex(
-            model_name="notice",
-            index=models.Index(condition=models.Q(("due_at__isnull", False)), fields=["due_at"], name="notice_due"),
-        ),
-        migrations.AddIndex(
-            model_name="notice",
-            index=models.Index(fields=["channel", "created_at"], name="notice_by_channel"),
-        ),
-        migrations.AddIndex(
-            model_name="notice",
-            index=models.Index(
-                condition=models.Q(("problem", ""), _negated=True), fields=["id"], name="notice_failing"
-            ),
-        ),
-        migrations.AddIndex(
-            model_name="violation",
-            index=models.Index(fields=["tool", "id"], name="violation_by_tool"),
-        ),
-        migrations.AddIndex(
-            model_name="violation",
-            index=models.Index(fields=["agent", "id"], name="violation_by_agent"),
-        ),
-        migrations.AddIndex(
-            model_name="violation",
-            index=models.Index(fields=["kind", "id"], name="violation_by_kind"),
         ),
     ]

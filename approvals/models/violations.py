@@ -4,7 +4,7 @@ from django.db import models
 from django.utils import timezone
 
 from approvals.models.actions import Action
-from catalog.models import Version
+from catalog.models import DataContract, Version
 from core.accounts.models import Agent
 from core.fields import Code, ExactJSON, new_id
 
@@ -20,6 +20,7 @@ class Violation(models.Model):
         POSTCONDITION = "postcondition"
         TOOL_INVARIANT = "tool_invariant", "Tool's invariant"
         SAMPLED = "sampled", "Sampled clause"
+        DATA_CONTRACT = "data_contract", "Data contract"
 
     OF_A_RESULT = (Kind.OUTPUT_SCHEMA, Kind.POSTCONDITION, Kind.TOOL_INVARIANT, Kind.SAMPLED)
 
@@ -30,7 +31,8 @@ class Violation(models.Model):
     producer = models.TextField()  # who made the value, as in "agent support" or "tool refund"
     consumer = models.TextField()  # whom it was meant for
     agent = models.ForeignKey(Agent, models.PROTECT, related_name="+", db_index=False)
-    tool = models.TextField()
+    tool = models.TextField()  # none for a write to memory, which has a `contract` instead
+    contract = models.ForeignKey(DataContract, models.PROTECT, null=True, related_name="+", db_index=False)
     version = models.ForeignKey(Version, models.PROTECT, null=True, related_name="+", db_index=False)
     action = models.ForeignKey(Action, models.PROTECT, null=True, related_name="violations")  # a refused plan has none
     arguments = ExactJSON()  # exactly as they were, secrets too

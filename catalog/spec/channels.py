@@ -25,6 +25,10 @@ class ArtifactSpec(Spec):
             raise ValueError("Only json, csv and txt files can be sent as text.")
         return self
 
+    @property
+    def has_secrets(self) -> bool:
+        return bool(self.content_schema and self.content_schema.marks)
+
 
 class ContractSpec(Spec):
     name: Name

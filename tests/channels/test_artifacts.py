@@ -11,7 +11,7 @@ from catalog.plans import Unsound
 from catalog.spec.channels import MAX_ARTIFACT
 from core.accounts import agents
 from core.accounts.models import OPERATOR
-from core.errors import Invalid
+from core.errors import Invalid, TooLarge
 from lastcall.ops import retention
 from tests.evolution.shapes import STRING, record
 
@@ -143,3 +143,30 @@ def test_the_largest_file_goes_from_upload_to_destination_and_a_larger_one_is_re
     [received] = scene.destination.ledger
     assert (received.body == content, received.headers["Content-Type"]) == (True, "application/pdf")
     scene.agent.call("POST", "/artifacts", content=content + b".", headers=headers, expect=413)
+
+
+@pytest.mark.parametrize(
+    ("content", "media_type"), [(b'{"pin": "hunter2"}', "text/plain"), (b'[{"pin": "hunter2"}]', "application/json")]
+)
+def test_a_secret_is_not_shown_because_its_file_has_the_wrong_type_or_shape(office, content, media_type):
+    office.tool("enrol", artifacts={"file": {"types": ["json"], "content_schema": record(pin={"secret": True})}})
+    action, client = office.propose("enrol", {"file": upload(office, content, media_type)}), Client()
+    client.force_login(office.reviewer)
+
+    page = client.get(f"/actions/{action.pk}/")
+
+    assert (action.state, page.status_code, "hunter2" in page.text) == ("denied", 200, False)
+
+
+def test_an_agents_files_have_a_quota_that_retention_frees(office, settings):
+    settings.LASTCALL_AGENT_FILES_MB = 1
+    large = b"x" * 995_000
+    for content in (large, b"a", large):
+        upload(office, content, "text/plain")
+
+    with pytest.raises(TooLarge, match="1 MB"):
+        upload(office)
+    upload(office, by=agents.add("other", tools=["*"], by=OPERATOR))
+    office.wait(timedelta(days=2))
+    retention.purge(timedelta(days=1))
+    assert upload(office)

@@ -1,8 +1,10 @@
 import uuid
 
 import pytest
+from django.test import Client
+from django.urls import reverse
 
-from approvals.models import Action
+from approvals.models import Action, Violation
 from catalog import publishing
 from catalog.plans import Unsound
 from core.accounts import agents
@@ -91,3 +93,20 @@ def test_memory_through_the_api(scene):
 
     assert agent.call("GET", path) == {"memory": {"n": {"contract": f"{contract}@1", "value": 2}}}
     assert contract in [one["name"] for one in agent.call("GET", "/contracts")["contracts"]]
+
+
+def test_a_refused_write_is_a_violation_whose_secrets_are_masked(office):
+    wrong, page = {"to": Entry("address", {"city": 5, "code": "hunter2"})}, Client()
+    with pytest.raises(Invalid):
+        memory.write(office.agent, office.saga().pk, wrong)
+    with pytest.raises(Invalid):
+        plan(office, '{"city": memory.to.city}', wrong)
+    page.force_login(office.reviewer)
+
+    first, _ = Violation.objects.filter(kind="data_contract", clause="to.city", producer="agent bot")
+
+    assert first.arguments == {"to": wrong["to"].value}
+    shown = [page.get(reverse(name, args=[first.pk])).text for name in ("violation", "violation-input")]
+    assert "address@1" in shown[0]
+    assert all("city" in text.lower() and "hunter2" not in text for text in shown)
+    assert "Nothing matches" in page.get(reverse("violations"), {"q": "hunter2"}).text
