@@ -74,7 +74,7 @@ PAGES = {
     "agents/new/": Page(ADMIN, ADMIN),
     "agents/matches/": Page(TEAM),
     "agents/named/<name>/": Page(TEAM, ADMIN, {"name": ["bounded"]}),
-    "docs/api/": Page(TEAM),
+    "docs/api/": Page(ANYONE),
     "overview/": Page(TEAM),
     "standing/": Page(TEAM),
     "standing/ending/": Page(TEAM, query="tool=refund"),
