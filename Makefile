@@ -30,8 +30,9 @@ node-packages: tests/node/node_modules/.installed ## Install the npm programs th
 faults: $(VENV)/.installed-dev ## Run 11,000 actions through faults, and grade them from the destination's ledger
 	$(BIN)/python -m benchmarks.faults
 
-bench: $(VENV)/.installed-dev $(if $(PEERS),$(VENV)/peers/.installed) ## Measure speed beside DBOS and LangGraph
+bench: $(VENV)/.installed-dev $(if $(PEERS),$(VENV)/peers/.installed) ## Measure speed beside DBOS and LangGraph, then at scale
 	$(BIN)/python -m benchmarks.throughput $(if $(PEERS),--peers $(abspath $(VENV))/peers/bin/python)
+	$(BIN)/python -m benchmarks.scale
 
 $(VENV)/peers/.installed: benchmarks/peers/requirements.txt
 	$(PYTHON) -m venv $(VENV)/peers

@@ -30,7 +30,7 @@ FOR_POSTGRESQL: dict[type, Callable[[Any], Any]] = {
     ExactJSON: exactjson.dumps,
 }
 # A plan is kept, and may have been made while its tables were nearly empty, when reading all of one was cheapest.
-BY_KEY = "-c enable_seqscan=off -c enable_bitmapscan=off -c enable_hashjoin=off -c enable_mergejoin=off -c jit=off"
+BY_KEY = "-c enable_seqscan=off -c enable_bitmapscan=off -c enable_hashjoin=off -c enable_mergejoin=off"
 
 _encode = msgspec.json.Encoder(enc_hook=str.__str__).encode
 

@@ -83,7 +83,8 @@ if _database_url := os.environ.get("DATABASE_URL"):
         "connect_timeout": 5,
         "application_name": material.connection_name(LASTCALL_KEYS[0]),
         # A process frozen inside a transaction must not hold its rows for ever.
-        "options": "-c idle_in_transaction_session_timeout=15s",
+        # And compiling a query takes longer than running any of these.
+        "options": "-c idle_in_transaction_session_timeout=15s -c jit=off",
         **_database.get("OPTIONS", {}),
     }
 elif REDIS_URL:

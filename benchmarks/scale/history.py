@@ -45,6 +45,7 @@ SWEEPS = """
 """
 # These stream the whole trail, or leave for another site.
 UNTIMED = ("/audit/export/", "/sign-in/", "/link/")
+SEARCHES = ("/audit/?actor", "/audit/?kind")  # of text, like each `q`
 FILTERS = {
     "/inbox/": ["view=unclaimed", "tool=tool_57", "q=nowhere"],
     "/actions/": ["tool=tool_7", "state=failed", "person=dana", "until={early}", "q=nowhere"],
@@ -148,7 +149,7 @@ def report(small: dict[str, Cost], large: dict[str, Cost]) -> None:
     print(f"  {'':56}{'ms':>7}{'then':>7}{'':7}{'queries':>8}{'then':>6}")
     missed = 0
     for name, (ms, queries) in large.items():
-        ratio, is_search = ms / small[name].ms, "q=" in name
+        ratio, is_search = ms / small[name].ms, "q=" in name or name.startswith(SEARCHES)
         faults = {
             f"over {500 if is_search else 100} ms": ms > (500 if is_search else 100),
             "over 2x": ratio > 2 and not is_search,

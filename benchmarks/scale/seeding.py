@@ -43,6 +43,8 @@ class History:
         given |= {"start": self.actions, "middle": middle, "last": end - 1, "tools": self.tools}
         with ThreadPoolExecutor(2) as pool:
             list(pool.map(lambda copy: self._copy(*copy, given), _copies(model)))
+        with self._stack.postgres.connect() as connection:
+            connection.execute("VACUUM ANALYZE")  # as autovacuum would have done
         self.actions = end
 
     def _copy(self, table: str, chosen: str, changes: dict[str, str | None], given: dict[str, Any]) -> None:
@@ -57,7 +59,6 @@ class History:
                 f"FROM generate_series(%(start)s::int, %(last)s::int) i JOIN {table} m ON {chosen}",
                 given,
             )
-            connection.execute(f"VACUUM ANALYZE {table}")  # as autovacuum would have done
 
 
 def _copies(model: str) -> list[tuple[str, str, dict[str, str | None]]]:
