@@ -9,11 +9,10 @@ from importlib.metadata import version
 
 import django
 from django.core.exceptions import ImproperlyConfigured
-from django.core.management import call_command, execute_from_command_line
+from django.core.management import execute_from_command_line
 from django.db import OperationalError, connection
-from django.db.migrations.executor import MigrationExecutor
 
-from lastcall import home
+from lastcall import home, schema
 from lastcall.ops import doctor
 
 USAGE = """\
@@ -71,7 +70,5 @@ def prepare() -> None:
     with home.lock(home.locate()), connection.cursor() as cursor:
         if connection.vendor == "postgresql":  # other hosts don't share the home
             cursor.execute("SELECT pg_advisory_lock(hashtext('lastcall.migrate'))")
-        executor = MigrationExecutor(connection)
-        if executor.migration_plan(executor.loader.graph.leaf_nodes()):
-            call_command("migrate", verbosity=0)
+        schema.update()
     connection.close()  # and with it the advisory lock

@@ -1,9 +1,11 @@
 """The command line, start-up and all, on a home that doesn't exist yet."""
 
+import sqlite3
 import stat
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import pytest
 
@@ -34,6 +36,27 @@ def test_two_first_commands_at_once_prepare_one_private_home(lastcall, tmp_path)
         assert printed.startswith(start)
     modes = [stat.S_IMODE((tmp_path / "home" / name).stat().st_mode) for name in (".", "key", "lastcall.sqlite3")]
     assert modes == [0o700, 0o600, 0o600]
+
+
+def described(home):
+    """Each table, index and trigger, whatever the order of its columns, and how many rows each table has."""
+    with closing(sqlite3.connect(home / "lastcall.sqlite3")) as database:
+        made = database.execute("SELECT type, name, sql FROM sqlite_master WHERE sql IS NOT NULL").fetchall()
+        return {
+            name: (sorted(sql.removesuffix(")").partition("(")[2].split(", ")), *rows.fetchone())
+            if kind == "table" and (rows := database.execute(f"SELECT count(*) FROM {name}"))
+            else sql
+            for kind, name, sql in made
+            if name != "sqlite_sequence"
+        }
+
+
+def test_a_new_home_is_what_the_migrations_would_have_made(lastcall, tmp_path):
+    assert lastcall("catalog", "export").returncode == 0
+    assert lastcall("migrate", LASTCALL_HOME=str(tmp_path / "migrated")).returncode == 0
+
+    assert "audit_event_delete" in described(tmp_path / "home")
+    assert described(tmp_path / "home") == described(tmp_path / "migrated")
 
 
 def test_a_catalog_goes_in_and_out_as_utf8_whatever_the_locale(lastcall):
