@@ -32,7 +32,8 @@ async def call(visit: Visit, tool: str, arguments: dict[str, Any]) -> Reply:
 
 
 def _added_names(requests: Sequence[tuple[Actor, str]]) -> list[dict[str, str]]:
-    own = {name: tool.spec.input_schema for name, tool in listings.current(tool for _, tool in requests).items()}
+    listed = listings.with_named_tools(tool for _, tool in requests)  # which follows a pin, too
+    own = {name: tool.spec.input_schema for name, tool in listed.items()}
     return [schemas.added_names(schema.document if (schema := own.get(tool)) else {}) for _, tool in requests]
 
 

@@ -3,6 +3,7 @@
 import jsonschema_rs
 import pytest
 
+from lastcall.mcp import schemas
 from tests.connectors.test_mcp_over_http import PICTURE, Server, says, text
 from tests.gateway.wire import action_id, standing
 from tests.harness import drop, reply
@@ -26,6 +27,18 @@ def test_the_list_has_only_the_agents_tools_with_what_the_catalog_says_of_them(s
     assert "lastcall_claim" not in tools
     scene.tool("pay", description="A new version.")
     assert wire.tools()[pay]["description"] == "A new version."
+
+
+def test_a_pin_reaches_its_own_major_with_its_own_arguments(scene, wire):
+    own = {"type": "object", "properties": {schemas.REASON: {"type": "string"}}}
+    tool = scene.tool("look", undo="read_only", request={"method": "POST", "path": "/v1"}, input_schema=own)
+    scene.tool("look", undo="read_only", request={"method": "POST", "path": "/v1"}, version=2)
+
+    for pin in (f"{tool}@1", f"{tool}@2"):
+        assert wire.call(pin, {schemas.REASON: "Late"}, wait=30)["isError"] is False
+
+    assert [request.json or {} for request in scene.destination.ledger] == [{schemas.REASON: "Late"}, {}]
+    assert f"{tool}@2" in wire.send(f"{tool}@3").text
 
 
 def test_an_mcp_destinations_blocks_and_structured_content_come_back_whole(scene, wire):
