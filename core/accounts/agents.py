@@ -1,5 +1,7 @@
 """Adding, changing and disabling agents."""
 
+from django.db.models import Max
+
 from core.accounts import names, tokens
 from core.accounts.models import Actor, Agent
 from core.audit.trail import record
@@ -17,7 +19,9 @@ def named(name: str) -> Agent:
 def add(name: str, *, tools: list[str], by: Actor) -> Agent:
     names.ensure_valid(name)
     with writing():
-        agent, created = Agent.objects.get_or_create(name=name, defaults={"tools": tools})
+        # After a restore, it may be an agent that the backup lacked, and so may resend what was lost.
+        watch = Agent.objects.aggregate(watched_until=Max("watched_until"))
+        agent, created = Agent.objects.get_or_create(name=name, defaults={"tools": tools} | watch)
         if not created:
             raise Conflict(f"There is already an agent named {name}.", field="name")
         record("agent.added", agent.ref, actor=by, tools=tools)

@@ -8,6 +8,8 @@ from django.test import Client
 
 from approvals.intake.checks import RESTORED
 from approvals.models import Action, Task
+from core.accounts import agents
+from core.accounts.models import OPERATOR
 from lastcall.ops import restoring
 from sagas import opening
 from sagas.plans import PlannedStep
@@ -105,3 +107,10 @@ def test_for_a_while_a_write_that_would_run_unattended_needs_a_person(office, en
     end(office)
     office.agent.refresh_from_db()
     assert office.propose("tag", {"n": 2}).state == "ready"
+
+
+def test_an_agent_that_is_added_again_after_a_restore_is_watched_too(office):
+    office.tool("tag", undo="reversible", compensation={"tool": office.tool("untag")})
+    restored()
+    office.agent = agents.add("newer-than-the-backup", tools=["*"], by=OPERATOR)
+    assert reasons(office.propose("tag")) == [RESTORED]
