@@ -161,6 +161,7 @@ class Suite(models.Model):
 
     tool = models.OneToOneField(Tool, models.CASCADE, primary_key=True, related_name="suite")
     source = ExactJSON()
+    eased = models.TextField(blank=True)  # a line for each way in which they got easier since the tool was published
 
 
 class Trial(Due):

@@ -6,7 +6,7 @@ from pydantic import ValidationError
 
 from catalog import credentials, data_contracts, evolution, joints, loosening, majors, soundness, staffing
 from catalog.contracts import gate, suites
-from catalog.models import DataContract, Service, Tool, Version
+from catalog.models import DataContract, Service, Suite, Tool, Version
 from catalog.plans import MAX_SHOWN, Plan, ServiceChange, ToolChange, Unsound, listed
 from catalog.references import Caution
 from catalog.schemas import Problem
@@ -70,6 +70,7 @@ def plan(document: Any) -> Plan:
         elif revised := _tool_change(written, services[written.service], tools.get(name) or Tool(name=name)):
             result.tools.append(revised)
     problems += suites.add_to(result, suite_specs, services)
+    suites.count_as_loosening(result)
     if problems := problems or _check(result, {name: service.spec for name, service in services.items()}):
         raise Unsound(problems, result)
     return result
@@ -104,7 +105,7 @@ def publish(changes: Plan, *, by: Actor, note: str = "") -> None:
             writes.update(revised.tool, current=version, is_retired=False)
             facts = {"version": version.pk, "number": version.number} | _oversight(revised)
             record("tool.published", revised.tool.ref, actor=by, **facts)
-        suites.store(changes.suites, by=by)
+        suites.publish(changes, by=by)
 
 
 def _version(revised: ToolChange, service_id: int, by: Actor, note: str) -> Version:
@@ -144,7 +145,8 @@ def export() -> dict[str, Any]:
 def _revision() -> str:
     services = Service.objects.order_by("pk").values_list("source", "secrets")
     tools = Tool.objects.filter(current__isnull=False).order_by("pk").values_list("current_id", "is_retired")
-    return exactjson.fingerprint(list(services), list(tools), DataContract.objects.count())
+    eased = Suite.objects.exclude(eased="").order_by("pk").values_list("pk", "eased")
+    return exactjson.fingerprint(list(services), list(tools), list(eased), DataContract.objects.count())
 
 
 def _read_file(document: Any) -> CatalogFile:
@@ -194,6 +196,9 @@ def _service_change(spec: ServiceSpec, earlier: Service | None) -> ServiceChange
     )
     if earlier and earlier.spec.recipients != spec.recipients and earlier.versions.exists():
         change.loosens.append("Calls or credentials go to another address than the one its tools were published for.")
+    sandbox, was = service.sandbox, earlier and earlier.sandbox
+    if earlier and sandbox and not (was and was.destination == sandbox.destination) and earlier.versions.exists():
+        change.loosens.append("Test runs go to a new sandbox, whose replies decide what can be published.")
     return change
 
 

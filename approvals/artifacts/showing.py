@@ -8,6 +8,7 @@ from approvals import access
 from approvals.artifacts import files
 from approvals.masking import masked
 from approvals.models import Action, Artifact
+from catalog.models import Version, spec_of
 from catalog.spec.channels import TEXT_TYPES
 from core import exactjson
 from core.accounts.roles import visitor
@@ -46,6 +47,14 @@ def of(action: Action) -> list[Shown]:
     names = action.spec.artifacts if action.version_id else ()
     found = ((name, files.find(action.agent_id, action.arguments.get(name))) for name in names)
     return [Shown(name, artifact, action) for name, artifact in found if artifact]
+
+
+def is_kept_from_people(reference: str) -> bool:
+    """Whether an action has given this file to a tool that marks secret fields in it."""
+    with_schemas = Version.objects.filter(complete__contains="content_schema").values_list("pk", flat=True)
+    hiding = {pk: spec for pk in with_schemas if (spec := spec_of(pk)).has_secret_files}
+    given = Action.objects.filter(tool__in={spec.name for spec in hiding.values()}, version__in=list(hiding))
+    return given.filter(arguments__contains=reference).exists()
 
 
 def download(request: HttpRequest, action_id: str, sha256: str) -> HttpResponse:

@@ -50,6 +50,8 @@ def replay(old: ToolSpec, new: ToolSpec) -> Replay:
         was, now = _route(check(action, old)), _route(ruling := check(action, new))
         if was != now:
             why = ruling.denial["message"] if ruling.denial else " ".join(one["why"] for one in ruling.requirements)
+            if ruling.denial and action.spec.has_secret_files:  # a draft without the marks would quote the file
+                why = f"It breaks {', '.join(problem['clause'] for problem in ruling.denial['problems'])}."
             (found.refused if ruling.denial else found.rerouted).append(Difference(action, was, now, why))
     return found
 

@@ -1,11 +1,12 @@
 """Keeping a tool's cases. They stand beside its versions, so changing them publishes nothing."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 from pydantic import ValidationError
 
 from catalog import drafts
+from catalog.contracts import easing
 from catalog.models import Service, Suite, Tool, Version
 from catalog.plans import Plan, listed
 from catalog.schemas import Problem
@@ -48,11 +49,35 @@ def change(name: str, edit: Callable[[Source], Source], *, by: Actor, seen_revis
 
 def store(sources: Mapping[str, Source], *, by: Actor) -> None:
     """Within a transaction that holds the catalog's lock."""
-    tools = list(Tool.objects.filter(name__in=list(sources)).only("name"))
-    rows = [Suite(tool=tool, source=sources[tool.name]) for tool in tools]
-    Suite.objects.bulk_create(rows, update_conflicts=True, update_fields=["source"], unique_fields=["tool"])
+    tools, eased = list(Tool.objects.filter(name__in=list(sources)).only("name")), _eased(sources, sources)
+    rows = [Suite(tool=tool, source=sources[tool.name], eased="\n".join(eased.get(tool.name, ()))) for tool in tools]
+    Suite.objects.bulk_create(rows, update_conflicts=True, update_fields=["source", "eased"], unique_fields=["tool"])
     for tool in tools:
         record("tool.tests_changed", tool.ref, actor=by, cases=len(sources[tool.name].get("cases", ())))
+
+
+def _eased(names: Iterable[str], changed: Mapping[str, Source]) -> dict[str, list[str]]:
+    """How these tools' tests have been eased since each was published, counting the `changed` ones."""
+    found = {}
+    rows = Suite.objects.filter(tool__name__in=list(names), tool__current__isnull=False)
+    for name, source, eased in rows.values_list("tool__name", "source", "eased"):
+        reasons = list(filter(None, eased.split("\n")))
+        if name in changed:
+            reasons += easing.of(SuiteSpec.read(source), SuiteSpec.read(changed[name]))
+        found[name] = list(dict.fromkeys(reasons))
+    return found
+
+
+def count_as_loosening(plan: Plan) -> None:
+    """Easier tests let nothing happen until a version goes through them, so it is that version which loosens."""
+    eased = _eased((change.tool.name for change in plan.tools), plan.suites)
+    for change in plan.tools:
+        change.loosens += eased.get(change.tool.name, ())
+
+
+def publish(plan: Plan, *, by: Actor) -> None:
+    store(plan.suites, by=by)
+    Suite.objects.filter(tool__in=[change.tool for change in plan.tools]).update(eased="")
 
 
 def add_to(

@@ -105,6 +105,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("source", core.fields.ExactJSON()),
+                ("eased", models.TextField(blank=True)),
             ],
         ),
         migrations.CreateModel(

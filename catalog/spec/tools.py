@@ -207,6 +207,10 @@ class ToolSpec(Spec):
     invariants: tuple[Postcondition, ...] = ()
 
     @property
+    def has_secret_files(self) -> bool:
+        return any(file.has_secrets for file in self.artifacts.values())
+
+    @property
     def writes(self) -> bool:
         return self.undo != Undo.READ_ONLY
 

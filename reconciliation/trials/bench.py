@@ -3,13 +3,13 @@
 import asyncio
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from typing import Any
 
 from django.utils import timezone
 
-from approvals.artifacts import handing
+from approvals.artifacts import files, handing, showing
 from approvals.execution import postconditions
 from approvals.execution.lookups import Page, Reading
 from approvals.execution.outcomes import Outcome, backoff, classify
@@ -75,6 +75,7 @@ class Bench:
     hold: Callable[[timedelta], None]  # for so long. It raises `Halt` if the run has been ended
     loop: asyncio.Runner
     connectors: Connectors
+    cleared: set[str] = field(default_factory=set)  # the files that are known to be fit for a sandbox
 
     @property
     def tool(self) -> ToolSpec:
@@ -92,6 +93,7 @@ class Bench:
 
     def refusal(self, action: Action) -> str:
         """Why intake would refuse it. Nobody is asked to approve what goes to a sandbox."""
+        self._ensure_no_real_secrets(action)
         ruling = check(action, action.spec)
         if ruling.awaits_before and (before := action.spec.before):
             outcome = (reading := self.read(action, before.tool, before.arguments)).outcome
@@ -146,6 +148,15 @@ class Bench:
             if found.seen == findings.APPLIED or reading.began_at >= until or not reading.is_possible:
                 return found, reading
             self._wait(min(pause := pause * 2, until - timezone.now()))
+
+    def _ensure_no_real_secrets(self, action: Action) -> None:
+        """Anyone on the team can see a file's reference, and a maintainer chooses where the sandbox is."""
+        for name in action.spec.artifacts.keys() & action.arguments.keys():
+            file = files.find(None, action.arguments[name])
+            if file and file.reference not in self.cleared:
+                if showing.is_kept_from_people(file.reference):
+                    raise Halt(f"The file in {name} has a real action's secret fields. Upload one with test values.")
+                self.cleared.add(file.reference)
 
     def _completed(self, action: Action, accepted: Outcome) -> Outcome:
         if action.spec.reconcile.applied_when:

@@ -8,14 +8,14 @@ from approvals.intake.proposals import Proposal, propose
 from approvals.models import Violation
 from catalog import credentials
 from catalog.contracts import suites, trials
-from catalog.models import Service, Trial, Version
+from catalog.models import Policy, Service, Suite, Trial, Version
 from catalog.plans import Plan
 from core.accounts import agents
 from core.accounts.models import OPERATOR
 from lastcall.ops import retention
 from reconciliation.trials import running
 from tests.editor.studio import Person
-from tests.trials.lab import charge
+from tests.trials.lab import NEGATIVE, WORKS, charge
 
 CASE = {"name": "Ordinary", "contract": "inside", "arguments": '{"cents": 500}'}
 
@@ -45,6 +45,43 @@ def test_a_draft_is_published_only_after_it_passes(lab, ann):
     assert "The draft. Its tests passed." in ann.open("tools/charge/tests/panel/").text
     ann.publish("tool=charge")
     assert Version.objects.count() == 2
+
+
+@pytest.mark.parametrize(
+    ("path", "change", "said"),
+    [
+        ("cases/1/", {"do": "remove"}, "gone or changed: Ordinary"),
+        ("cases/1/", {"arguments": '{"cents": 1}'}, "gone or changed: Ordinary"),
+        ("", {"target": "1%"}, "lowered from 100% to 1%"),
+        ("", {"calls": "1"}, "cut from 2 calls to 1"),
+    ],
+)
+def test_with_two_maintainers_required_one_cannot_publish_through_easier_tests(ann, path, change, said):
+    Policy.objects.create(needs_second_maintainer=True)
+    ann.open("tools/charge/tests/new-case/").send(CASE)
+    ann.edit({"timeout": "9s"}, "charge")
+    ann.open(f"tools/charge/tests/{path}").send(change)
+    ann.open("tools/charge/tests/").send(do="run")
+    work()
+
+    assert said in ann.open("publish/?tool=charge").text
+    ann.publish("tool=charge")
+    assert Version.objects.count() == 1
+    Person("bob").publish("tool=charge")
+    assert (Version.objects.count(), Suite.objects.get().eased) == (2, "")
+
+
+def test_with_two_maintainers_required_a_file_cannot_drop_cases_or_move_the_sandbox(lab, ann):
+    Policy.objects.create(needs_second_maintainer=True)
+    tool = Version.objects.get().source
+    for cases in ([WORKS], [WORKS | {"name": "Renamed"}, NEGATIVE]):
+        assert lab.command("apply", lab.write(tool, cases=cases))[0]
+    assert Suite.objects.get().eased == ""
+
+    assert "gone or changed" in lab.command("apply", lab.write(tool | {"timeout": "9s"}, cases=[]))[1]
+    lab.service["sandbox"]["url"] += "/lenient"
+    assert "a new sandbox" in lab.command("apply", lab.write(tool, cases=None))[1]
+    assert (Version.objects.count(), "lenient" in Service.objects.get().sandbox.destination) == (1, False)
 
 
 def test_a_change_to_a_services_defaults_is_held_until_its_tools_pass(lab, ann):

@@ -5,10 +5,14 @@ from pathlib import Path
 
 import pytest
 
+from approvals.artifacts import files
+from approvals.intake.proposals import Proposal, propose
 from catalog import credentials, publishing
 from catalog.models import Service
 from catalog.spec.places import reaches
-from tests.trials.lab import charge
+from core.accounts import agents
+from core.accounts.models import OPERATOR
+from tests.trials.lab import charge, tool
 
 
 @pytest.mark.parametrize(
@@ -73,3 +77,22 @@ def test_a_sandbox_can_be_another_command(lab, settings, tmp_path):
 
     assert trial.state == "passed"
     assert ((tmp_path / "copy").read_text().split(), (tmp_path / "live").exists()) == (["charge"] * 2, False)
+
+
+def test_a_real_files_secrets_reach_neither_a_sandbox_nor_a_replay(lab):
+    def taking(pin):
+        return tool(artifacts={"file": {"types": ["json"], "content_schema": {"properties": {"pin": pin}}}})
+
+    lab.publish(taking({"secret": True}))
+    agent = agents.add("bot", tools=["*"], by=OPERATOR)
+    real, made_up = (
+        {"file": files.upload(agent, content, "application/json").reference}
+        for content in (b'{"pin": "hunter2"}', b'{"pin": "0000"}')
+    )
+    propose([(agent, Proposal("one", "charge", real))])
+
+    assert "secret fields" in lab.test(taking({}), cases=[{"name": "Real", "arguments": real}]).why
+    assert lab.sandbox.ledger == []
+    assert lab.test(taking({}), cases=[{"name": "Made up", "arguments": made_up}]).state == "passed"
+    said = lab.command("apply", "--dry-run", lab.write(taking({"type": "integer"}), cases=None))[1]
+    assert ("1 would now be refused" in said, "hunter2" in said) == (True, False)
