@@ -10,8 +10,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
 from approvals import access
-from approvals.messages import REMOVED
-from approvals.models import Action, Violation
+from approvals.models import Violation
 from approvals.pages import live
 from catalog import drafts
 from catalog.contracts import gate, subjects, suites, trials
@@ -113,16 +112,10 @@ def trial(request: HttpRequest, trial_id: str) -> HttpResponse:
     )
 
 
-def _ensure_whole(action: Action | None) -> None:
-    if action and action.purged_at:
-        raise Conflict(f"This can't be made a case. {REMOVED}")
-
-
 @require_POST
 def from_action(request: HttpRequest, action_id: str) -> HttpResponse:
     user = visitor(request, Role.MAINTAINER)
     action = get_object_or_404(access.actions(user), pk=action_id)
-    _ensure_whole(action)
     capture.from_action(action, by=user)
     return _captured(request, action.tool)
 
@@ -131,7 +124,6 @@ def from_action(request: HttpRequest, action_id: str) -> HttpResponse:
 def from_violation(request: HttpRequest, violation_id: str) -> HttpResponse:
     user = visitor(request, Role.MAINTAINER)
     violation = get_object_or_404(Violation, pk=violation_id)
-    _ensure_whole(violation.action)
     capture.from_violation(violation, by=user)
     return _captured(request, violation.tool)
 
