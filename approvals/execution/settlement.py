@@ -118,6 +118,8 @@ def _fix_compensation(action: Action, outcome: Outcome) -> dict[str, Any] | None
     wanted = action.spec.compensation
     if not wanted or action.compensates_id:
         return None
+    if action.purged_at:  # a late reply has reopened it, and a compensation made from nothing might do anything
+        return {"problem": f"The arguments for {wanted.tool} can't be worked out: retention has removed their source."}
     try:
         return {"arguments": wanted.arguments.mapping(action.scope(result=outcome.result)) if wanted.arguments else {}}
     except ExpressionError as failure:

@@ -1,12 +1,14 @@
 """Tools that the agent runs itself, and tools that a person carries out."""
 
 from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
 
 import pytest
 
 from approvals.execution import permits
 from approvals.models import Action
 from core.errors import granted
+from lastcall.ops import retention
 from tests.harness import reply
 from tests.unknowns.tools import QUICK, open_task, tasks_of
 
@@ -153,3 +155,18 @@ def test_a_late_report_is_heard_after_a_compensation_has_gone_to_a_person(office
     assert office.read(refund).waiting_for == "person"
 
     assert told(office, refund, "succeeded").state == "succeeded"
+
+
+def test_a_report_that_comes_after_retention_makes_no_compensation_from_nothing(office):
+    tool = office.bookable("hotel", compensation={"arguments": "args"}, **office.agents_own())
+    action = office.after_work(office.approve(office.propose(tool, {"room": 7})))
+    granted(permits.claim([(office.agent, action.pk)])[0])
+    office.wait(3600)
+    office.resolve(action.pk, "not_applied")
+    office.wait(2 * 86400)
+    assert retention.purge(timedelta(days=1)) == (1, 0)
+
+    granted(permits.report([(office.agent, permits.Report(action.pk, "succeeded"))])[0])
+    reopened = office.resolve(action.pk, "applied")
+
+    assert (reopened.state, list(reopened.compensation)) == ("succeeded", ["problem"])
