@@ -22,6 +22,8 @@ def problems(tool: ToolSpec, catalog: Mapping[str, ToolSpec], services: Mapping[
             yield Problem(field, f"There is no published tool named {name}.")
         elif catalog[name].writes:
             yield Problem(field, f"{name} writes. A critic must be read_only.")
+        elif catalog[name].artifacts:
+            yield Problem(field, f"{name} takes a file, which can't be handed on to a critic.")
         elif not (kind := services[catalog[name].service].kind).is_called:
             yield Problem(field, f"Lastcall must be able to call {name} itself, but its service is {kind}.")
 

@@ -10,7 +10,7 @@ from django.db.models import prefetch_related_objects
 from django.utils import timezone
 
 from approvals import pauses
-from approvals.execution import lanes
+from approvals.execution import lanes, postconditions
 from approvals.execution.calls import Call, lease_for
 from approvals.execution.outcomes import backoff, classify
 from approvals.intake import binding
@@ -115,8 +115,7 @@ def _record(sample_id: str, attempt: int, question: Action, action: Action, repl
 def _weigh(sample: Sample, question: Action) -> None:
     critic, rule = question.spec, sample.terms.passes_when or PASSES_WHEN
     passed = rule.test(_scope(sample).plus(critique=question.result))
-    is_sound = not (critic.output_schema and critic.output_schema.problems(question.result, "result"))
-    if not (is_sound and all(clause.rule.test(question.scope()) for clause in critic.postconditions)):
+    if postconditions.breaches(question, question.result):
         _hand_over(sample, "The critic's reply broke its own contract.")
     elif passed is None:
         _hand_over(sample, f"The rule {rule.source} couldn't be checked against the critic's reply.")

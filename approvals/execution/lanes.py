@@ -43,8 +43,9 @@ def _free_lane(service_id: int) -> QuerySet[Lane]:
 @prepared
 def _in_flight(service_id: int, now: datetime) -> QuerySet[Action, tuple[int]]:
     def counted(rows: QuerySet[Any]) -> QuerySet[Any, tuple[int]]:
-        calls = rows.filter(calling=service_id, due_at__gt=now)
-        return calls.values("calling").annotate(count=Count("*")).values_list("count")
+        calls: QuerySet[Any, Any] = rows.filter(calling=service_id, due_at__gt=now).values("calling")
+        calls = calls.annotate(count=Count("*"))
+        return calls.values_list("count")
 
     return counted(Action.objects.all()).union(counted(Sample.objects.all()), all=True)
 

@@ -142,6 +142,7 @@ def test_a_critic_judges_without_seeing_secrets(desk):
         ({"risk": "high"}, reply(body={"passed": True}), "may not run unattended"),
         ({"preconditions": [{"rule": "has(args.x)"}]}, reply(body={"passed": True}), "has(args.x)"),
         ({"postconditions": OK}, reply(body={"passed": True}), "its own contract"),
+        ({"invariants": OK}, reply(body={"passed": True}), "its own contract"),
     ],
 )
 def test_what_a_critic_cannot_judge_goes_to_a_person(desk, critic, answer, why):
@@ -149,6 +150,11 @@ def test_what_a_critic_cannot_judge_goes_to_a_person(desk, critic, answer, why):
     desk.destination.script(answer, path="/judge")
     call(desk, True)
     assert why in samples.waiting(desk.reviewer).get().note
+
+
+def test_a_critic_cannot_take_a_file(desk):
+    with pytest.raises(Unsound, match="takes a file"):
+        criticised(desk, {"artifacts": {"file": {"types": ["txt"]}}})
 
 
 def test_a_call_to_a_critic_counts_against_its_services_concurrency(desk):
