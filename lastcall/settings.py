@@ -204,7 +204,7 @@ LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
     "formatters": {
-        "plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"},
+        "plain": {"()": "lastcall.ops.logs.Plain", "fmt": "%(asctime)s %(levelname)s %(name)s: %(message)s"},
         "json": {"()": "lastcall.ops.logs.Json"},
     },
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": _log_format}},
