@@ -109,6 +109,8 @@ def _request(notice: Notice, action: Action) -> Letter:
     if is_question := notice.topic in OPENINGS:
         facts += [f"It expires at {moment(action.expires_at)}."] if action.expires_at else []
     parts = [Part("", [" ".join(facts)]), _fields("What it asks for", action.arguments)]
+    if action.spec.artifacts.keys() & action.arguments.keys():
+        parts.append(Part("", ["It sends a file, which can be read in Lastcall."], is_whole=False))
     if action.before:
         parts.append(_fields("How things stand", action.before.get("value", action.before)))
     if is_question:

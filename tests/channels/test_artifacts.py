@@ -6,7 +6,9 @@ import pytest
 from django.test import Client
 
 from approvals.artifacts import files
-from approvals.models import Artifact
+from approvals.models import Artifact, Notice
+from approvals.notices import letters
+from approvals.notices.channels import slack
 from catalog.plans import Unsound
 from catalog.spec.channels import MAX_ARTIFACT
 from core.accounts import agents
@@ -170,3 +172,8 @@ def test_an_agents_files_have_a_quota_that_retention_frees(office, settings):
     office.wait(timedelta(days=2))
     retention.purge(timedelta(days=1))
     assert upload(office)
+
+
+def test_slack_offers_no_approval_of_a_file_that_it_cannot_show(office):
+    action = office.propose("payroll", {"file": upload(office)})
+    assert not slack.may_be_approved(letters.write(Notice(topic="asked", action=action, digest=action.digest)))

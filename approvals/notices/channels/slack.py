@@ -14,7 +14,7 @@ from core.wording import shortened
 
 LONGEST_SECTION, LONGEST_CONFIRMATION = 3000, 300  # Slack's limits
 PASSING = ("ratelimited", "internal_error", "fatal_error", "service_unavailable", "request_timeout")
-NOT_WHOLE = "This is too long to show here in full, so it can only be approved in Lastcall."
+NOT_WHOLE = "This can't be shown here in full, so it can only be approved in Lastcall."
 
 
 async def send(channel: Channel, notice: Notice, letter: Letter, http: Http) -> dict[str, Any] | None:
