@@ -33,7 +33,9 @@ def _of_state(action: Action) -> str:
         case State.READY:
             return f"It may run, and is waiting for {Wait(action.waiting_for).label}. {WAIT}"
         case State.RUNNING if action.waiting_for == Wait.REPORT:
-            return "Its permit has been taken. Run it only once, then report the outcome."
+            return (
+                "Its permit has been taken. Whoever was given it runs it once and reports. Without it, do not run it."
+            )
         case State.RUNNING:
             return f"It is under way, and waiting for {Wait(action.waiting_for).label}. {WAIT}"
         case State.UNKNOWN:

@@ -97,6 +97,8 @@ class Stuck(SagaError):
 
 def error_for(action: Action) -> ActionError | None:
     match action.state:
+        case _ if action.is_disputed:
+            return Unknown(action)
         case "succeeded" if not action.error and action.effect != "compensated":
             return None
         case "succeeded" | "partial":

@@ -1,16 +1,19 @@
 """For LangChain's `create_agent`, and LangGraph's `ToolNode`."""
 
+import asyncio
 import hashlib
 import inspect
 import json
 import threading
-from collections.abc import Awaitable, Callable, Collection
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection
+from contextlib import asynccontextmanager
 from typing import Any
 
 from langchain.agents.middleware import AgentMiddleware
 from langchain_core.messages import ToolMessage
 from langchain_core.tools import BaseTool, StructuredTool
 from langchain_core.utils.function_calling import convert_to_openai_function
+from langgraph.errors import GraphInterrupt
 from langgraph.prebuilt.tool_node import ToolCallRequest
 from langgraph.types import Command, interrupt
 from pydantic import BaseModel, ValidationError
@@ -35,6 +38,7 @@ class Gate(AgentMiddleware[Any, Any, Any]):
 
     def __init__(self, client: Client | None = None, *, skip: Collection[str] = (), suspend: bool = False) -> None:
         self._client, self._skip, self._suspend = client or Client(), frozenset(skip), suspend
+        self._of_node: dict[object, set[asyncio.Future[None]]] = {}
 
     def wrap_tool_call(self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Output]) -> Output:
         if request.tool_call["name"] in self._skip:
@@ -54,7 +58,27 @@ class Gate(AgentMiddleware[Any, Any, Any]):
         async def run(approved: dict[str, Any]) -> Output:
             return _succeeded(await handler(_with(request, approved)))
 
-        return await self._client.driver.arun(self._steps(request, run))
+        async with self._suspending_last(request):
+            return await self._client.driver.arun(self._steps(request, run))
+
+    @asynccontextmanager
+    async def _suspending_last(self, request: ToolCallRequest) -> AsyncIterator[None]:
+        """An async node ends at its first interrupt, and the program may too, while its other calls hold permits."""
+        loop, execution = asyncio.get_running_loop(), getattr(request.runtime, "execution_info", None)
+        node, own = (loop, execution and execution.task_id), loop.create_future()
+        calls = self._of_node.setdefault(node, set())
+        calls.add(own)
+        try:
+            yield
+        except GraphInterrupt:
+            own.cancel()
+            await asyncio.wait(calls)
+            raise
+        finally:
+            own.cancel()
+            calls.remove(own)
+            if not calls:
+                del self._of_node[node]
 
     def _steps(self, request: ToolCallRequest, run: Callable[[dict[str, Any]], Any]) -> Steps[Output]:
         name, arguments, tool = request.tool_call["name"], request.tool_call["args"], request.tool

@@ -26,6 +26,7 @@ class Action(Record):
     tool: str
     state: str
     effect: str
+    is_disputed: bool
     waiting_for: str | None
     arguments: dict[str, Any]
     result: Any

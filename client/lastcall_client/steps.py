@@ -3,6 +3,7 @@
 import random
 import time
 from collections.abc import Callable, Generator
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, TypeAlias, TypeVar
 
@@ -65,6 +66,9 @@ class Api:
                 if status not in PASSING:
                     return self._read(status, content)
                 trouble = f"it answered {status}"
+                if status == 429:
+                    with suppress(ValueError, TypeError, KeyError):  # a proxy's has no `detail`
+                        trouble += f". {exact.loads(content)['detail'].rstrip('.')}"
             give_up_at = give_up_at or time.monotonic() + self.retry_for
             if time.monotonic() >= give_up_at:
                 raise Unreachable(f"Lastcall can't be reached at {self.url}: {trouble}.")

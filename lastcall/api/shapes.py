@@ -19,6 +19,7 @@ class ActionShape(TypedDict):
     tool: str
     state: State
     effect: Effect
+    is_disputed: bool
     waiting_for: Wait | None
     arguments: dict[str, Any]
     result: Any
@@ -82,6 +83,7 @@ def of_action(action: Action, *, seen_by: Actor, site: str) -> ActionShape:
         "tool": action.tool,
         "state": State(action.state),
         "effect": Effect(action.effect),
+        "is_disputed": bool(action.dispute),
         "waiting_for": Wait(action.waiting_for) if action.waiting_for else None,
         "arguments": action.arguments,
         "result": action.result if is_shown else None,
