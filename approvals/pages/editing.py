@@ -54,7 +54,7 @@ def _review(detail: Detail, form: SchemaForm) -> dict[str, Any] | None:
     if not isinstance(form.value, dict):
         form.add_error(None, "The arguments must be a JSON object, such as {}.")
         return None
-    if not edits.is_edit(action, form.value):
+    if not (form.retyped or edits.is_edit(action, form.value)):
         form.add_error(None, "Nothing has changed. To approve it as it is, go back.")
         return None
     try:
@@ -69,8 +69,8 @@ def _review(detail: Detail, form: SchemaForm) -> dict[str, Any] | None:
     return {
         "detail": afterwards,
         "summary": ruling.summary,
-        "changes": changes.between(action.arguments, form.value, detail.masking.arguments),
-        "fingerprint": binding.digest(action, arguments=form.value),  # keyed, since it covers secrets
+        "changes": changes.between(action.arguments, form.value, detail.masking.arguments, form.retyped),
+        "fingerprint": binding.digest(action, arguments=[form.value, form.retyped]),  # keyed, since it covers secrets
         "added": [needed for needed in ruling.requirements if needed not in action.requirements],
     }
 

@@ -79,6 +79,12 @@ class SchemaForm(forms.Form):
             for problem in self._schema.problems(value, self._name) if self._schema else ():
                 self.blame(problem.field, problem.message)
 
+    @property
+    def retyped(self) -> list[tuple[str, ...]]:
+        """Where a secret was typed over. To say whether it differs would let a person try values for it."""
+        typed = (entry for key, entry in self._entries.items() if self.cleaned_data.get(key))
+        return [entry.path for entry in typed if entry.is_secret]
+
     def blame(self, place: str, message: str) -> None:
         """Put a message by the field that holds `place`, such as arguments.items[0], or else above the form."""
         message = self._secrets.text(message)
