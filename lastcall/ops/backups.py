@@ -15,6 +15,8 @@ from core.errors import Conflict, Invalid
 from lastcall.ops import copying, restoring
 from lastcall.ops.copying import Record, Start
 
+LEFT_OUT = {"sessions.Session"}  # its id is the cookie, which would sign in whoever read the backup
+
 
 def write(path: Path) -> None:
     """The file appears whole or not at all, and only its owner can read it."""
@@ -25,7 +27,7 @@ def write(path: Path) -> None:
     with tempfile.NamedTemporaryFile(dir=path.parent, prefix=".backup-", delete=False) as file:
         try:
             with gzip.GzipFile("", "wb", 3, file) as packed:
-                for record in copying.dump(connections[DEFAULT_DB_ALIAS]):
+                for record in copying.dump(connections[DEFAULT_DB_ALIAS], without=LEFT_OUT):
                     packed.write(msgspec.json.encode(record) + b"\n")
             file.flush()
             os.fsync(file.fileno())

@@ -4,7 +4,7 @@ The records name the migrations that shaped them. So they are loaded into those 
 it, and migrated from there.
 """
 
-from collections.abc import Generator, Iterator
+from collections.abc import Collection, Generator, Iterator
 from contextlib import contextmanager
 from datetime import datetime
 from itertools import islice
@@ -48,13 +48,15 @@ class End(msgspec.Struct, tag=True):
 Record = Start | Rows | End
 
 
-def dump(source: BaseDatabaseWrapper) -> Generator[Record]:
+def dump(source: BaseDatabaseWrapper, *, without: Collection[str] = ()) -> Generator[Record]:
     """As it all stood at one moment. Nobody who is writing has to wait."""
     with _snapshot(source):
         loader, count = MigrationLoader(source), 0
         applied = sorted(key for key in loader.applied_migrations if key[0] not in WITHOUT_TABLES)
         yield Start(timezone.now(), applied)
         for label, model in _models(loader, applied).items():
+            if label in without:
+                continue
             fields = model._meta.concrete_fields
             # Exact JSON travels as the text that is stored, which is what seals and digests were made from.
             wanted = [Cast(one.attname, TextField()) if isinstance(one, ExactJSON) else one.attname for one in fields]

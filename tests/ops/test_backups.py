@@ -3,7 +3,12 @@
 import gzip
 
 import pytest
+from django.db import connection
+from django.test import Client
 
+from approvals.artifacts import files
+from approvals.models import Artifact
+from lastcall.ops import backups, copying
 from tests.conftest import installed
 from tests.harness import Postgres, Scene, Stack, eventually
 from tests.unknowns.tools import probed
@@ -63,6 +68,21 @@ def test_an_action_that_ran_after_the_backup_is_not_sent_again(private_scene):
     stack.command("audit", "verify")
     with pytest.raises(RuntimeError, match="append-only"):
         stack.evaluate("Event.objects.update(kind='')")
+
+
+def test_a_backup_holds_a_files_exact_bytes_and_nobodys_session(transactional_db, office, tmp_path):
+    content, browser = bytes(range(256)), Client()
+    files.upload(office.agent, content, "application/octet-stream")
+    browser.force_login(office.reviewer)
+
+    backups.write(backup := tmp_path / "backup")
+
+    assert browser.session.session_key.encode() not in gzip.decompress(backup.read_bytes())
+    [rows] = [record for record in backups.read(backup) if getattr(record, "model", "") == "approvals.Artifact"]
+    Artifact.objects.all().delete()
+    with connection.cursor() as cursor:
+        copying._insert(Artifact, rows, cursor)
+    assert bytes(Artifact.objects.get().content) == content
 
 
 def test_moving_to_postgresql_loses_nothing_and_leaves_one_live_copy():
