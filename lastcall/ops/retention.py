@@ -48,7 +48,6 @@ OF_ACTIONS: dict[str, dict[str, Any]] = {
 }
 OF_RUNS: dict[str, dict[str, Any]] = {
     "approvals.Task": OF_ACTIONS["approvals.Task"],
-    "sagas.Memo": {"value": None},
     "sagas.Step": {"arguments": {}, "adapter": "", "reason": "", "on_behalf_of": ""},
 }
 EMPTIED: dict[str, Any] = {
@@ -71,6 +70,7 @@ def purge(older_than: timedelta, *, dry_run: bool = False, by: Actor = OPERATOR)
                 _empty(spent, by)
         removed, kept = removed + len(spent), kept + len(set(ids) - {action.pk for action in spent})
     if not dry_run:
+        _empty_again(cutoff, by)
         _empty_runs(cutoff)
         _empty_the_rest(cutoff)
         _empty_channels(cutoff)
@@ -147,6 +147,15 @@ def reworded(action: Action) -> dict[str, Any]:
     }
 
 
+def _empty_again(cutoff: datetime, by: Actor) -> None:
+    """An agent's late report can put a result back in an action that was emptied."""
+    asked = Task.objects.filter(closed_at=None, action__isnull=False).values("action")
+    late = Action.objects.filter(attempts__ended_at__gt=F("purged_at"), attempts__ended_at__lt=cutoff)
+    for ids in _batches(late.filter(settled_at__lt=cutoff).exclude(pk__in=asked).distinct()):
+        with writes.writing():
+            _empty(list(locks.actions(ids).values()), by)
+
+
 def _empty_runs(cutoff: datetime) -> None:
     """A finished run never goes forward again, so it has no more use for its plan."""
     finished = Run.objects.filter(state__in=FINISHED, active_at__lt=cutoff).exclude(purged_at__gt=F("active_at"))
@@ -155,6 +164,7 @@ def _empty_runs(cutoff: datetime) -> None:
             held = list(finished.filter(pk__in=ids).order_by("pk").select_for_update(no_key=True))
             for run in held:
                 writes.update(run, why=run.why and REMOVED, purged_at=timezone.now())
+            Memo.objects.filter(run__in=held).delete()  # an emptied value would break its contract
             for label, blanks in OF_RUNS.items():
                 rows = apps.get_model(label).objects.filter(run__in=held)
                 (rows.exclude(closed_at=None) if label == "approvals.Task" else rows).update(**blanks)
@@ -171,7 +181,7 @@ def _empty_the_rest(cutoff: datetime) -> None:
 
 def _empty_channels(cutoff: datetime) -> None:
     """A run that is only a label never finishes, and has no adapter that could read its memory."""
-    Memo.objects.filter(run__is_saga=False, written_at__lt=cutoff).update(**OF_RUNS["sagas.Memo"])
+    Memo.objects.filter(run__is_saga=False, written_at__lt=cutoff).delete()
     whole = Action.objects.filter(purged_at=None)
     plans = [(Step.objects.all(), "arguments"), (Step.objects.all(), "adapter"), (Memo.objects.all(), "value")]
     unused.remove(cutoff, [(whole, "arguments"), (whole, "compensation"), *plans, (Suite.objects.all(), "source")])

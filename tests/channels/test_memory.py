@@ -1,4 +1,5 @@
 import uuid
+from datetime import timedelta
 
 import pytest
 from django.test import Client
@@ -10,6 +11,7 @@ from catalog.plans import Unsound
 from core.accounts import agents
 from core.accounts.models import OPERATOR
 from core.errors import Conflict, Invalid, NotFound
+from lastcall.ops import retention
 from sagas import memory, opening
 from sagas.memory import Entry
 from sagas.plans import PlannedStep
@@ -110,3 +112,22 @@ def test_a_refused_write_is_a_violation_whose_secrets_are_masked(office):
     assert "address@1" in shown[0]
     assert all("city" in text.lower() and "hunter2" not in text for text in shown)
     assert "Nothing matches" in page.get(reverse("violations"), {"q": "hunter2"}).text
+
+
+def test_retention_removes_old_memory_but_not_what_an_unfinished_plan_will_read(office):
+    office.tool("ship", input_schema=record(city=STRING), approval={"expires_after": "90d"})
+    label, finished = office.propose("ship", {"city": "Rome"}, run="chat").run, office.saga()
+    steps = [PlannedStep("a", "ship", {"city": "Bern"}), PlannedStep("b", "ship", {}, '{"city": memory.to.city}')]
+    opening.open_saga(office.agent, opening.Opening("plan", steps, values=LIMA))
+    for run in (label, finished):
+        memory.write(office.agent, run.pk, OSLO)
+    office.commit(finished)
+    office.wait(31 * 86400)
+    memory.write(office.agent, label.pk, {"from": LIMA["to"]})
+
+    retention.purge(timedelta(days=30))
+
+    assert [list(memory.read(office.agent, run.pk)) for run in (label, finished)] == [["from"], []]
+    for step in "ab":
+        office.after_work(office.approve(Action.objects.get(step_name=step)))
+    assert office.sent == [{"city": "Bern"}, {"city": "Lima"}]

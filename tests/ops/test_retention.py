@@ -49,6 +49,7 @@ def holders():
 
 def test_every_column_of_text_about_an_action_or_a_run_is_either_emptied_or_known_to_be_kept():
     own = {"approvals.Action": {*retention.EMPTIED, *retention.reworded(Action(tool="t"))}, "approvals.Run": {"why"}}
+    own["sagas.Memo"] = {"value"}  # the whole row goes
     for model in {
         Action,
         Run,

@@ -157,7 +157,7 @@ def test_a_late_report_is_heard_after_a_compensation_has_gone_to_a_person(office
     assert told(office, refund, "succeeded").state == "succeeded"
 
 
-def test_a_report_that_comes_after_retention_makes_no_compensation_from_nothing(office):
+def test_a_report_that_comes_after_retention_makes_no_compensation_from_nothing_and_goes_in_its_turn(office):
     tool = office.bookable("hotel", compensation={"arguments": "args"}, **office.agents_own())
     action = office.after_work(office.approve(office.propose(tool, {"room": 7})))
     granted(permits.claim([(office.agent, action.pk)])[0])
@@ -166,7 +166,11 @@ def test_a_report_that_comes_after_retention_makes_no_compensation_from_nothing(
     office.wait(2 * 86400)
     assert retention.purge(timedelta(days=1)) == (1, 0)
 
-    granted(permits.report([(office.agent, permits.Report(action.pk, "succeeded"))])[0])
+    granted(permits.report([(office.agent, permits.Report(action.pk, "succeeded", "Room 7"))])[0])
     reopened = office.resolve(action.pk, "applied")
 
     assert (reopened.state, list(reopened.compensation)) == ("succeeded", ["problem"])
+    assert reopened.result == "Room 7"
+    office.wait(2 * 86400)
+    retention.purge(timedelta(days=1))
+    assert (office.read(action).result, action.attempts.get().reply) == (None, "")
