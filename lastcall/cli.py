@@ -21,7 +21,7 @@ Usage: lastcall COMMAND [--help]
   demo      Try Lastcall with a sample shop and a scripted agent
   serve     Serve the pages and the API
   worker    Run the workers (production mode)
-  catalog   Apply or export the catalog of tools
+  catalog   Import, test, apply or export the catalog of tools
   agent     Add agents and manage their tokens
   pause     Stop sending for a tool, a service, an agent or everything
   user      Add people and manage their access

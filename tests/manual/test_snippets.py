@@ -141,8 +141,7 @@ def contracts(page, scene):
 @walks("docs/guarantees.md", "list_charges")
 def guarantees(page, scene):
     scene.lookup_tool("list_charges")
-    scene.tool("charge", **page.yaml("manual_when"))
-    scene.tool("paged", **page.yaml("more_when"))
+    scene.tool(**page.yaml("more_when"))
 
 
 @walks("docs/importing.md", "billing")
