@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 from django.contrib.sessions.models import Session
-from django.db.models import Q
+from django.db.models import Q, TextField, Value
+from django.db.models.functions import Concat
 from django.utils import timezone
 
 from approvals import locks, tasks
@@ -21,6 +22,7 @@ from sagas.moves import move_run
 
 AT_ONCE = 200
 LOST = "Lastcall was restored from a backup. This may have been decided, edited or sent after the backup was taken."
+STALE = "Lastcall was restored from a backup, and this question may have been answered and acted on since."
 HELD = (
     "Lastcall was restored from a backup. After the backup was taken, this run may have gone on, committed or been "
     "unwound. Check its steps at their destinations, including those that show as succeeded."
@@ -42,6 +44,8 @@ def restored(*, watch: timedelta) -> Doubts:
         # These may have been used up or ended since.
         for model in (Link, Session, Pulse):
             model.objects.all().delete()
+        asked = Task.objects.filter(closed_at=None).exclude(why__endswith=STALE)
+        asked.update(why=Concat("why", Value(f" {STALE}"), output_field=TextField()))
         runs = _hold_runs()
         doubts = Doubts(_doubt_actions(), runs, granting.suspend_all(by=OPERATOR))
         record("database.restored", "database", actor=OPERATOR, actions=doubts.actions, runs=runs)

@@ -114,3 +114,13 @@ def test_an_agent_that_is_added_again_after_a_restore_is_watched_too(office):
     restored()
     office.agent = agents.add("newer-than-the-backup", tools=["*"], by=OPERATOR)
     assert reasons(office.propose("tag")) == [RESTORED]
+
+
+def test_a_question_that_was_open_says_that_it_may_have_been_answered_since(office):
+    task = office.propose(office.tool("pay"), already_made=True).tasks.get()
+    restored()
+    restored()
+    page = Client()
+    page.force_login(office.reviewer)
+    assert restoring.STALE in page.get(f"/desk/{task.pk}/").text
+    assert Task.objects.get().why == f"{task.why} {restoring.STALE}"
