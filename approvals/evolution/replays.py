@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from approvals.intake.checks import Ruling, check
+from approvals.masking import masked
 from approvals.models import Action
 from catalog.importers.reports import printable
 from catalog.plans import Plan
@@ -45,7 +46,8 @@ def replay(old: ToolSpec, new: ToolSpec) -> Replay:
     rows = Action.objects.filter(tool=new.name, version__major=old.version, compensates=None).select_related("agent")
     calls = list(rows.filter(purged_at=None).defer("content").order_by("-pk")[:MOST_CALLS])
     found = Replay(new.name, len(calls))
-    for action in calls:
+    # Masked, or the drafts that a maintainer tries could spell a secret out.
+    for action in map(masked, calls):
         action.held_to_id = None
         was, now = _route(check(action, old)), _route(ruling := check(action, new))
         if was != now:

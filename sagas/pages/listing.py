@@ -28,14 +28,15 @@ class RunFilters(lists.Filters):
     before = forms.RegexField("^run_[0-9a-f]{26}$", required=False)
 
     def find(self, user: User) -> walks.Found:
-        given, rows, tests = self.cleaned_data, access.runs(user), []
+        given, rows = self.cleaned_data, access.runs(user)
+        tests: list[Q] = []
         actions = Action.objects.filter(run=OuterRef("pk"))
         if (words := given["q"]).startswith("run_") and rows.filter(pk=words).exists():
             rows = rows.filter(pk=words)
         elif words:
             # Not EXISTS, for which PostgreSQL would search every action first.
             told = actions.filter(Q(summary__icontains=words) | Q(on_behalf_of__icontains=words)).values("pk")[:1]
-            tests.append(Q(name__icontains=words) | IsNull(Subquery(told), False))
+            tests.append(Q(name__icontains=words) | Q(IsNull(Subquery(told), False)))
         if given["agent"]:
             rows = rows.filter(search.of_agent(given["agent"]))
         if given["tool"]:

@@ -85,3 +85,12 @@ def test_an_import_that_breaks_callers_needs_the_version_raised(studio, catalog,
 
     imported("to").send()
     assert "arguments.subject is now held to `required`. To publish it, raise" in imported("to", "subject").text
+
+
+def test_a_replay_does_not_confirm_a_guess_at_a_secret(studio, apply):
+    schema = {"type": "object", "properties": {"cents": {"type": "integer"}, "pin": {"secret": True}}}
+    apply({"tools": [tool(input_schema=schema, version=2)]})
+    agent = agents.add("bot", tools=["*"], by=OPERATOR)
+    proposals.propose([(agent, proposals.Proposal("k", "pay", {"cents": 1, "pin": "4711"}))])
+    studio.draft(tool(input_schema=schema, version=2, preconditions=rules('args.pin != "4711"')))
+    assert "Of 1 recent call, none would go differently" in studio.ann.open("tools/pay/replay/").text
