@@ -34,8 +34,9 @@ def majors(request: HttpRequest, name: str) -> HttpResponse:
     tool = drafts.find(name).tool
     calls = Action.objects.filter(tool=name, pk__gte=first_id("act", timezone.now() - RECENT), held_to__isnull=False)
     users = defaultdict(list)
+    rows = OldMajor.objects.filter(version__tool=tool).select_related("version").order_by("-version__major")
+    calls = calls if rows else calls.none()  # a busy tool has a great many, and most tools have no earlier version
     for use in calls.values("version__major", "agent__name").annotate(calls=Count("pk"), last=Max("created_at")):
         users[use["version__major"]].append(use)
-    rows = OldMajor.objects.filter(version__tool=tool).select_related("version").order_by("-version__major")
     listed = [(row, sorted(users[row.version.major], key=lambda use: -use["calls"])) for row in rows]
     return render(request, "evolution/majors.html", {"tool": tool, "majors": listed, "days": RECENT.days})

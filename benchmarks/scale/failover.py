@@ -7,12 +7,13 @@ dies asks the other, under the same key. A call that died with its worker is unk
 import argparse
 import asyncio
 import itertools
+import os
 from collections import Counter
 from contextlib import closing
 from typing import Any
 
 from benchmarks.load import catalog
-from benchmarks.scale.gauges import processor_seconds, show
+from benchmarks.scale.gauges import show
 from benchmarks.scale.rig import destination
 from benchmarks.wire import Client, Tally
 from tests.harness import Stack, eventually
@@ -71,7 +72,7 @@ async def run(options: argparse.Namespace) -> None:
     async with destination(delay=0.05) as (tally, url):
         with Stack("production", workers=4, env={"LASTCALL_LEASE_MARGIN": "2"}) as stack:
             document, port = catalog(url), free_port()
-            document["services"][0]["defaults"] = {"timeout": "3s"}
+            document["services"][0]["defaults"] = {"timeout": "4s"}
             stack.apply(document)
             second = stack.spawn("serve", "--port", port)
             eventually(lambda: "Lastcall is at" in second.output(), within=90)
@@ -81,7 +82,8 @@ async def run(options: argparse.Namespace) -> None:
                     agents.create_task(fleet.work(number))
                 await asyncio.sleep(SECONDS)
                 second.kill()
-                await _kill_the_busiest_worker(stack)
+                await asyncio.sleep(SECONDS)
+                await _kill_a_worker_in_mid_call(stack, tally)
                 await asyncio.sleep(SECONDS)
                 fleet.is_stopping = True
             states = stack.evaluate(STATES)
@@ -101,7 +103,9 @@ async def run(options: argparse.Namespace) -> None:
         raise SystemExit("A guarantee was broken.")
 
 
-async def _kill_the_busiest_worker(stack: Stack) -> None:
-    before = {pid: processor_seconds([pid]) for pid in stack.rq_workers()}
-    await asyncio.sleep(SECONDS)
-    stack.signal_rq_worker(max(before, key=lambda pid: processor_seconds([pid]) - before[pid]))
+async def _kill_a_worker_in_mid_call(stack: Stack, tally: Tally) -> None:
+    """The destination holds its replies for a moment, and the worker with the most sockets open is the one to go."""
+    usual, tally.delay = tally.delay, 2
+    await asyncio.sleep(1.5)
+    stack.signal_rq_worker(max(stack.rq_workers(), key=lambda pid: len(os.listdir(f"/proc/{pid}/fd"))))
+    tally.delay = usual

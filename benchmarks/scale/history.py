@@ -85,11 +85,10 @@ def prepare(stack: Stack, url: str) -> tuple[History, dict[str, Callable[[], obj
         if (status := stack.http.get(address, headers=headers, timeout=120).status_code) >= 400:
             raise RuntimeError(f"{address} answered {status}")
 
-    doors = {
-        "/".join(f"<{names[part]}>" if part in names else part for part in at.split("/")): partial(get, at, browser)
-        for at in addresses
-        if not at.startswith(UNTIMED)
-    }
+    def label(address: str) -> str:
+        return "/".join(f"<{names[part]}>" if part in names else part[:28] for part in address.split("/"))
+
+    doors = {label(at): partial(get, at, browser) for at in addresses if not at.startswith(UNTIMED)}
     doors |= _calls(Agent(stack.http, "helper", tokens[0]), Person(stack.http, "eve", tokens[1]), samples)
     doors["MCP tools/list"] = partial(Wire(stack.url, tokens[0], stack.http).post, {"id": 1, "method": "tools/list"})
     doors["/metrics"] = partial(get, "/metrics", {"Authorization": f"Bearer {METRICS_TOKEN}"})

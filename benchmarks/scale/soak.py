@@ -1,12 +1,13 @@
 """Mixed work at a modest fixed rate, with each process's memory over time, in MB.
 
 Each second brings ten gated actions, ten unattended, a rejection, a denial, a plan of three steps, a call and a list
-of tools over MCP, and a page.
+of tools over MCP, and a page. At the end, the embedded database is backed up, restored and purged.
 """
 
 import argparse
 import asyncio
 import itertools
+import resource
 import time
 import uuid
 from typing import Any
@@ -57,6 +58,20 @@ async def _work(team: Team, until: float) -> None:
         await asyncio.gather(asyncio.to_thread(team.work_for_a_second), asyncio.sleep(1))
 
 
+def _time_upkeep(stack: Stack) -> None:
+    def timed(*argv: object, **env: str) -> None:
+        before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+        stack.cli(*argv, env=env)
+        show(f"{argv[0]}: processor time", sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before, "s")
+
+    stack.stop()
+    file = stack.directory / "backup"
+    timed("backup", file)
+    show(f"its file, of {stack.evaluate('Action.objects.count()'):,} actions", file.stat().st_size / 2**20, "MB")
+    timed("restore", file, LASTCALL_HOME=str(stack.directory / "restored"))
+    timed("purge", "--older-than", "1s")
+
+
 async def run(options: argparse.Namespace) -> None:
     async with destination() as (tally, url):
         with Stack(MODES[0]) as embedded, Stack(MODES[1]) as production:
@@ -70,6 +85,7 @@ async def run(options: argparse.Namespace) -> None:
                 readings.append(used := [megabytes(pid) for pid in pids.values()])
                 running = sum(map(threads, pids.values()))
                 print(f"  {minute:8.1f}", *(f"{size:12.1f}" for size in used), f"{running:9}", flush=True)
+            _time_upkeep(embedded)
     for name, halfway, last in zip(pids, readings[READINGS // 2 - 1], readings[-1], strict=True):
         show(f"{name}: growth in the second half", 100 * (last / halfway - 1), "%", at_most=5)
     arrived = [len(tally.arrivals[reference]) for team in teams for reference in team.to_arrive]
