@@ -1,12 +1,12 @@
 PYTHON ?= $(shell command -v python3.11 || echo python3)
 VENV ?= .venv
 # The tests mostly wait, so more processes than cores pays off.
-JOBS ?= 3
+JOBS ?= 4
 # `make bench PEERS=` leaves the peers out.
 PEERS ?= yes
 
 BIN := $(VENV)/bin
-INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+INSTALL := $(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt
 DEV := --editable '.[dev]' --editable './client[langchain,openai-agents,pydantic-ai]'
 # The checks load Django's settings, which must not find your own data.
 ISOLATED := env -u DATABASE_URL -u REDIS_URL -u DJANGO_SETTINGS_MODULE LASTCALL_HOME=$(abspath $(VENV))/home
@@ -22,8 +22,8 @@ demo: $(VENV)/.installed ## Run Lastcall with a sample shop and a scripted agent
 	$(BIN)/lastcall demo
 
 test: $(VENV)/.installed-dev $(if $(shell command -v npm),node-packages) ## Run the tests, then those that use the ORM again on PostgreSQL
-	$(ISOLATED) $(BIN)/pytest --numprocesses=$(JOBS)
-	$(ISOLATED) $(BIN)/pytest --database=postgresql
+	$(ISOLATED) $(BIN)/pytest --numprocesses=$(JOBS) --dist=worksteal
+	$(ISOLATED) $(BIN)/pytest --numprocesses=2 --dist=worksteal --database=postgresql
 
 node-packages: tests/node/node_modules/.installed ## Install the npm programs that some tests run against
 

@@ -16,6 +16,7 @@ import tempfile
 import django
 import pytest
 from django.conf import settings
+from hypothesis.internal.conjecture import providers
 from django.db import connection
 
 from tests.harness import MODES, Destination, MissingBinary, Postgres, Scene, Stack
@@ -100,12 +101,21 @@ def flushable_audit_trail():
 def pytest_collection_modifyitems(config, items):
     def wanted(item):
         if config.getoption("database") == "postgresql":
-            return item.get_closest_marker("django_db") or {"db", "transactional_db"} & set(item.fixturenames)
+            uses_it = item.get_closest_marker("django_db") or {"db", "transactional_db"} & set(item.fixturenames)
+            return uses_it and "browser" not in item.fixturenames
         only = item.get_closest_marker("only")
         return only is None or "mode" not in item.fixturenames or item.callspec.params["mode"] in only.args
 
     config.hook.pytest_deselected(items=[item for item in items if not wanted(item)])
     items[:] = filter(wanted, items)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def the_same_examples_every_time():
+    """Hypothesis also draws on constants in the loaded modules, and those depend on the tests that ran before."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(providers, "_get_local_constants", lambda: providers._local_constants)
+        yield
 
 
 # A running Lastcall

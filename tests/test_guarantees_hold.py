@@ -170,7 +170,7 @@ class World(RuleBasedStateMachine):
                 resolve([(self.reviewer, Resolution(action.pk, "not_applied", "It isn't there."))])
         self.work(["fine"] * meanwhile)
         self.held = frozen
-        for _ in frozen:
+        while self.held:
             self.make_a_call(0, fate, dies=False)
 
     # Workers, the wire and time

@@ -66,8 +66,14 @@ class Client:
             await self._send("POST", f"/actions/{action_id}/resolution", self.reviewers[0], answer)
 
     async def collect_reports(self) -> None:
-        async for action in self._every_action():
+        compensated: set[int] = set()
+        async for action in self._every_action():  # newest first
             order = action["arguments"]["order"]
+            if action["compensates"] and order not in compensated:
+                compensated.add(order)
+                self.actions[order] = action
+            elif action["compensates"] and action["effect"] == "none":
+                continue  # withdrawn or failed, and made again. The ledger shows whether it really had no effect.
             if self.actions.setdefault(order, action)["id"] != action["id"]:
                 raise RuntimeError(f"{action['id']} is a second action for order {order}.")
             report = self.reports[order]
