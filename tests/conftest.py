@@ -16,8 +16,8 @@ import tempfile
 import django
 import pytest
 from django.conf import settings
-from hypothesis.internal.conjecture import providers
 from django.db import connection
+from hypothesis.internal.conjecture import providers
 
 from tests.harness import MODES, Destination, MissingBinary, Postgres, Scene, Stack
 from tests.harness.environment import is_ambient

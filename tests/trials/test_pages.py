@@ -139,7 +139,7 @@ def test_an_action_that_was_purged_makes_no_empty_case(ann):
     [made] = propose([(agents.add("helper", tools=["*"], by=OPERATOR), Proposal("k", "charge", {"cents": -5}))])
     retention.purge(timedelta())
     for path in (f"action/{made.action.pk}", f"violation/{Violation.objects.get().pk}"):
-        assert "can't be made a case" in ann.post(f"cases/from-{path}/", {}).text
+        assert "no longer kept" in ann.post(f"cases/from-{path}/", {}).text
 
 
 def test_only_a_maintainer_changes_cases_or_runs_them(ann):
