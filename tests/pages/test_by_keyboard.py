@@ -73,7 +73,7 @@ def test_ten_requests_are_cleared_by_keyboard_alone(scene, browser):
 
 
 def test_a_selection_outlives_a_live_update_and_keeps_the_digests_it_was_made_with(scene, browser):
-    colleague = scene.stack.person()
+    colleague, _ = scene.stack.person(), scene.reviewer
     tool = scene.tool("pay", approval={"rules": [{"when": "args.cents > 100", "quorum": 2}]})
     changed, _ = (scene.agent.propose(tool, {"cents": cents}) for cents in (1, 2))
     page = inbox(browser, scene)
