@@ -16,7 +16,7 @@ from django.db.models.base import ModelState
 from django.db.models.query import ModelIterable
 
 from core import exactjson
-from core.sql import array
+from core.sql import array, kept_cursor
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -56,10 +56,9 @@ class _Statement:
 
     def rows(self, arguments: tuple[Any, ...], limit: int | None, connection: Any) -> list[Any]:
         params = [p.value(arguments[p.index], connection) if type(p) is _Placeholder else p for p in self.params]
-        with connection.cursor() as cursor:
-            cursor.execute(self.sql, params if limit is None else [*params, limit])
-            found = cursor.fetchall()
-        return [self._made_from(list(row), connection) for row in found]
+        cursor = kept_cursor(self.sql)
+        cursor.execute(self.sql, params if limit is None else [*params, limit])
+        return [self._made_from(list(row), connection) for row in cursor.fetchall()]
 
     def _made_from(self, row: list[Any], connection: Any) -> Any:
         for position, (converters, column) in self.converters:

@@ -32,6 +32,8 @@ FOR_POSTGRESQL: dict[type, Callable[[Any], Any]] = {
 # A plan is kept, and may have been made while its tables were nearly empty, when reading all of one was cheapest.
 BY_KEY = "-c enable_seqscan=off -c enable_bitmapscan=off -c enable_hashjoin=off -c enable_mergejoin=off"
 
+TIMESTAMPTZ = 1184  # the type's id
+
 _encode = msgspec.json.Encoder(enc_hook=str.__str__).encode
 
 
@@ -54,13 +56,32 @@ class _Statement:
                 values[position] = convert(values[position])
         return values
 
-    def run(self, rows: list[list[Any]]) -> int:
-        with connections[DEFAULT_DB_ALIAS].cursor() as cursor:
-            if self.keys:
-                cursor.execute(self.sql, [_encode([dict(zip(self.keys, row, strict=True)) for row in rows]).decode()])
-            else:
-                cursor.executemany(self.sql, rows)
-            return int(cursor.rowcount)
+    def as_json(self, rows: list[list[Any]]) -> str:
+        return _encode([dict(zip(self.keys, row, strict=True)) for row in rows]).decode()
+
+
+@dataclass(frozen=True, slots=True)
+class Write:
+    model: type[Model]
+    statement: _Statement
+    rows: list[list[Any]]
+
+
+def kept_cursor(sql: str) -> Any:
+    """A cursor that only ever runs this statement, and so works out how to read its columns only once."""
+    connection = connections[DEFAULT_DB_ALIAS]
+    opened_on, cursors = connection.__dict__.get("kept_cursors", (None, {}))
+    if connection.connection is None or opened_on is not connection.connection:
+        connection.ensure_connection()
+        _, cursors = connection.__dict__["kept_cursors"] = connection.connection, {}
+    if (key := (sql, connection.queries_logged)) not in cursors:
+        cursor = cursors[key] = connection.cursor()
+        if connection.vendor == "postgresql":
+            from psycopg import adapters, pq  # which embedded mode never loads
+
+            # Django's own reader of times gives the same answer, in Python.
+            cursor.adapters.register_loader("timestamptz", adapters.get_loader(TIMESTAMPTZ, pq.Format.TEXT))
+    return cursors[key]
 
 
 def _statement(template: str, fields: list["Field[Any, Any]"], guards: list["Field[Any, Any]"]) -> _Statement:
@@ -93,20 +114,52 @@ def _update(model: type[Model], names: tuple[str, ...], guards: tuple[str, ...])
     return _statement(f'UPDATE "{model._meta.db_table}" SET {changes} {{rows}} WHERE {where}', changed, guarded)
 
 
-def insert(model: type[Model], rows: Sequence[Model]) -> None:
+def insert(model: type[Model], rows: Sequence[Model]) -> list[Write]:
     statement = _insert(model)
-    statement.run([statement.values(row) for row in rows])
+    return [Write(model, statement, [statement.values(row) for row in rows])]
 
 
 def update(
     model: type[Model], names: tuple[str, ...], guards: tuple[str, ...], rows: Sequence[tuple[Model, tuple[Any, ...]]]
-) -> None:
+) -> list[Write]:
     statement = _update(model, names, guards)
     values = [[*statement.values(row), row.pk, *expected] for row, expected in rows]
     # One statement changes a row only once, and two copies of a row are two changes.
     groups = [values] if len({row.pk for row, _ in rows}) == len(rows) else [[one] for one in values]
-    if (changed := sum(map(statement.run, groups))) != len(rows):
-        raise LostRace(f"{len(rows) - changed} of {len(rows)} {model.__name__} rows had changed.")
+    return [Write(model, statement, group) for group in groups]
+
+
+def run(writes: Sequence[Write]) -> None:
+    """Each must change as many rows as it has. Writes to one table are made in order."""
+    if connections[DEFAULT_DB_ALIAS].vendor == "sqlite":
+        counts = [_row_by_row(write) for write in writes]
+    elif len({write.model for write in writes}) == len(writes):
+        counts = _at_once(writes)
+    else:
+        counts = [count for write in writes for count in _at_once([write])]
+    for write, count in zip(writes, counts, strict=True):
+        if count != len(write.rows):
+            raise LostRace(f"{len(write.rows) - count} of {len(write.rows)} {write.model.__name__} rows had changed.")
+
+
+def _row_by_row(write: Write) -> int:
+    cursor = kept_cursor(write.statement.sql)
+    cursor.executemany(write.statement.sql, write.rows)
+    return int(cursor.rowcount)
+
+
+def _at_once(writes: Sequence[Write]) -> list[int]:
+    if not writes:
+        return []
+    cursor = kept_cursor(sql := _joined(*(write.statement.sql for write in writes)))
+    cursor.execute(sql, [write.statement.as_json(write.rows) for write in writes])
+    return list(cursor.fetchone())
+
+
+@cache
+def _joined(*statements: str) -> str:
+    parts = ", ".join(f"w{index} AS ({sql} RETURNING 1)" for index, sql in enumerate(statements))
+    return f"WITH {parts} SELECT {', '.join(f'(SELECT count(*) FROM w{index})' for index in range(len(statements)))}"
 
 
 def plan_by_key() -> None:
@@ -134,8 +187,8 @@ def lock_names(names: Iterable[str]) -> None:
         return
     keys = sorted({int.from_bytes(hashlib.sha256(name.encode()).digest()[:8], signed=True) for name in names})
     if keys:
-        with connection.cursor() as cursor:
-            cursor.execute("SELECT pg_advisory_xact_lock(key) FROM unnest(%s::bigint[]) AS key", [array(keys)])
+        sql = "SELECT pg_advisory_xact_lock(key) FROM unnest(%s::bigint[]) AS key"
+        kept_cursor(sql).execute(sql, [array(keys)])
 
 
 def array(members: Iterable[str | int]) -> str:

@@ -32,13 +32,12 @@ class _Gathered:
         alike = defaultdict(list)
         for row, fields, only_if in updates.values():
             alike[type(row), tuple(sorted(fields)), tuple(only_if)].append((row, tuple(only_if.values())))
-        for (model, names, guards), changed in alike.items():
-            sql.update(model, names, guards, changed)
+
         tables = defaultdict(list)
         for row in inserts.values():
             tables[type(row)].append(row)
-        for model, rows in tables.items():
-            sql.insert(model, rows)
+        changes = [write for how, changed in alike.items() for write in sql.update(*how, changed)]
+        sql.run([*changes, *(write for model, rows in tables.items() for write in sql.insert(model, rows))])
 
     def before_query(self, execute: Callable[..., Any], *args: Any) -> Any:
         if self.inserts or self.updates:

@@ -81,4 +81,4 @@ def _count_what_was_sent(agent: Agent, budget: Budget) -> None:
                 at = action.settled_at or NOT_YET
                 rows.append(Reservation(action_id=action.pk, budget=key, scope=scope, amount=share, settled_at=at))
         if rows:
-            sql.insert(Reservation, rows)
+            sql.run(sql.insert(Reservation, rows))

@@ -28,7 +28,7 @@ def test_a_change_whose_event_cannot_be_written_does_not_happen(racing_desk, mon
     def all_but_events(model, rows):
         if model is Event:
             raise OSError("The disk is full.")
-        insert(model, rows)
+        return insert(model, rows)
 
     monkeypatch.setattr(sql, "insert", all_but_events)
     for change in (desk.approve, desk.reject, desk.cancel, lambda _: desk.propose("pay")):
