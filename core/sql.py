@@ -70,17 +70,18 @@ class Write:
 def kept_cursor(sql: str) -> Any:
     """A cursor that only ever runs this statement, and so works out how to read its columns only once."""
     connection = connections[DEFAULT_DB_ALIAS]
+    if connection.vendor == "sqlite":  # where a cursor is cheap, and a kept one would hold the file open
+        return connection.cursor()
     opened_on, cursors = connection.__dict__.get("kept_cursors", (None, {}))
     if connection.connection is None or opened_on is not connection.connection:
         connection.ensure_connection()
         _, cursors = connection.__dict__["kept_cursors"] = connection.connection, {}
     if (key := (sql, connection.queries_logged)) not in cursors:
-        cursor = cursors[key] = connection.cursor()
-        if connection.vendor == "postgresql":
-            from psycopg import adapters, pq  # which embedded mode never loads
+        from psycopg import adapters, pq  # which embedded mode never loads
 
-            # Django's own reader of times gives the same answer, in Python.
-            cursor.adapters.register_loader("timestamptz", adapters.get_loader(TIMESTAMPTZ, pq.Format.TEXT))
+        cursors[key] = connection.cursor()
+        # Django's own reader of times gives the same answer, in Python.
+        cursors[key].adapters.register_loader("timestamptz", adapters.get_loader(TIMESTAMPTZ, pq.Format.TEXT))
     return cursors[key]
 
 
