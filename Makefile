@@ -23,7 +23,7 @@ demo: $(VENV)/.installed ## Run Lastcall with a sample shop and a scripted agent
 
 test: $(VENV)/.installed-dev $(if $(shell command -v npm),node-packages) ## Run the tests, then those that use the ORM again on PostgreSQL
 	$(ISOLATED) $(BIN)/pytest --numprocesses=$(JOBS) --dist=worksteal
-	$(ISOLATED) $(BIN)/pytest --numprocesses=2 --dist=worksteal --database=postgresql
+	$(ISOLATED) $(BIN)/pytest --numprocesses=2 --dist=worksteal --database=postgresql --ignore=tests/client --ignore=tests/connectors
 
 node-packages: tests/node/node_modules/.installed ## Install the npm programs that some tests run against
 
