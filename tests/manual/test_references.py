@@ -29,7 +29,8 @@ def test_links_and_paths_lead_somewhere(page):
 
     links = re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose(page))
     folders = "|".join((*PACKAGES, "benchmarks", "docs", "templates", "tests"))
-    paths = re.findall(rf"`((?:{folders})/[\w/]*\.\w+)`", prose(page))
+    # What a benchmark writes is not in a fresh clone.
+    paths = re.findall(rf"`(?!benchmarks/out/)((?:{folders})/[\w/]*\.\w+)`", prose(page))
 
     assert [link for link in links if not resolves(*link)] == []
     assert [path for path in paths if not any((root / path).exists() for root in (CHECKOUT, CHECKOUT / "tests"))] == []
