@@ -18,7 +18,8 @@ import django
 
 
 def measure(file, show_suggestions):
-    from catalog import documents, publishing
+    from catalog import documents
+    from catalog.changes import publishing
     from catalog.importers import drafting, previews
     from catalog.importers.targets import Target
     from catalog.models import Draft

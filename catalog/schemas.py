@@ -6,7 +6,7 @@ from typing import Any
 
 import jsonschema_rs
 
-from catalog import containment
+from catalog.compatibility import containment
 from catalog.masking import MASK, Marks
 from core import exactjson
 from core.wording import sentence, shortened

@@ -9,9 +9,10 @@ from approvals.intake import admission
 from approvals.intake.checks import check
 from approvals.invariants.guard import Guard
 from approvals.models import Action, Run
-from catalog import joints, listings
+from catalog import listings
+from catalog.compatibility import joints
+from catalog.compatibility.joints import Fit, Joint
 from catalog.expressions import ExpressionError
-from catalog.joints import Fit, Joint
 from catalog.listings import Listing
 from core.accounts.models import Agent
 from core.errors import Forbidden, Invalid, Refusal

@@ -18,7 +18,7 @@ from approvals.decisions.withdrawals import cancel
 from approvals.execution.calls import record_replies
 from approvals.intake.proposals import Proposal, propose
 from approvals.models import Action, Run, Task, Verdict
-from catalog import publishing
+from catalog.changes import publishing
 from core.accounts import agents, people
 from core.accounts.models import OPERATOR
 from core.audit.models import Event

@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from approvals.evolution import replays
 from approvals.models import Action
-from catalog import drafts, reviews
+from catalog.changes import drafts, reviews
 from catalog.models import OldMajor
 from core.accounts.models import Role
 from core.accounts.roles import visitor

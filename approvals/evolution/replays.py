@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from approvals.intake.checks import Ruling, check
 from approvals.masking import masked
 from approvals.models import Action
+from catalog.changes.plans import Plan
 from catalog.importers.reports import printable
-from catalog.plans import Plan
 from catalog.spec.tools import ToolSpec
 from core.wording import counted
 

@@ -5,9 +5,9 @@ from typing import Any
 
 from approvals.models import Action
 from approvals.violations import Breach, Kind
-from catalog import containment
+from catalog.compatibility import containment
+from catalog.compatibility.joints import schema_of
 from catalog.expressions import Expression, Scope
-from catalog.joints import schema_of
 from catalog.models import spec_of
 from catalog.spec.tools import Precondition, ToolSpec
 from core.wording import sentence

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from catalog.changes.plans import Plan, listed
 from catalog.contracts import subjects
 from catalog.contracts.subjects import Subject
 from catalog.models import Trial
-from catalog.plans import Plan, listed
 from catalog.schemas import Problem
 from core.errors import Conflict
 

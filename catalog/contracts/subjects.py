@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from catalog.changes.plans import Plan
 from catalog.models import Service, Suite, Version
-from catalog.plans import Plan
 from catalog.spec.cases import SuiteSpec
 from catalog.spec.tools import ToolSpec
 from core import exactjson

@@ -5,10 +5,10 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from catalog import drafts
+from catalog.changes import drafts
+from catalog.changes.plans import Plan, listed
 from catalog.contracts import easing
 from catalog.models import Service, Suite, Tool, Version
-from catalog.plans import Plan, listed
 from catalog.schemas import Problem
 from catalog.spec.cases import SuiteSpec
 from catalog.spec.services import Kind

@@ -8,11 +8,11 @@ from django.conf import settings
 from django.db.models import Max, QuerySet
 from django.utils import timezone
 
-from catalog import drafts, publishing, reviews
+from catalog.changes import drafts, publishing, reviews
+from catalog.changes.plans import Plan, Unsound
 from catalog.contracts import subjects
 from catalog.contracts.subjects import Subject
 from catalog.models import Draft, Trial
-from catalog.plans import Plan, Unsound
 from core import due, writes
 from core.accounts.models import WORKER, Actor
 from core.audit.trail import record

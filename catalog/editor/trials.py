@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
 
-from catalog import references, reviews
+from catalog.changes import reviews
+from catalog.checks import references
+from catalog.checks.references import Caution, Shape
 from catalog.expressions import Expression, ExpressionError, Scope
 from catalog.models import Tool
-from catalog.references import Caution, Shape
 from catalog.spec.values import Cel, read_expression
 from core import exactjson
 from core.wording import sentence, shortened

@@ -1,6 +1,6 @@
 """Carrying out an import: all of its drafts and its new service, or nothing."""
 
-from catalog import drafts, publishing
+from catalog.changes import drafts, publishing
 from catalog.importers import previews, targets
 from catalog.importers.previews import Entry, Preview
 from catalog.importers.sources import Document

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from catalog.publishing import MAX_TOOLS
+from catalog.changes.publishing import MAX_TOOLS
 from core.errors import TooLarge
 
 Document = dict[str, Any]

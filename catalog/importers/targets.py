@@ -5,7 +5,8 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from catalog import credentials, publishing
+from catalog import credentials
+from catalog.changes import publishing
 from catalog.connectors import inspection
 from catalog.importers.sources import Document, Source
 from catalog.models import Service

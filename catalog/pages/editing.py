@@ -6,14 +6,14 @@ from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_POST
 
-from catalog import drafts, reviews
+from catalog.changes import drafts, reviews
+from catalog.checks.references import Shape
 from catalog.editor import trials
 from catalog.editor.controls import Layout
 from catalog.editor.sheets import Filled, Sheet
 from catalog.editor.slots import cel_at, tidy
 from catalog.models import Service, Tool
 from catalog.pages import tools
-from catalog.references import Shape
 from catalog.schemas import Problem
 from catalog.spec.services import ServiceSpec
 from catalog.spec.tools import ToolSpec

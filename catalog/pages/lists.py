@@ -11,7 +11,8 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
 
-from catalog import staffing, suggestions
+from catalog.changes import suggestions
+from catalog.checks import staffing
 from catalog.models import Draft, Service, Tool
 from catalog.spec.tools import Undo
 from core.accounts.models import Role

@@ -10,12 +10,13 @@ from django.shortcuts import redirect, render
 from django.utils.http import urlencode
 from django.views.decorators.http import require_POST
 
-from catalog import diffs, reviews, servicing, staffing
+from catalog.changes import diffs, reviews, servicing
+from catalog.changes.drafts import service_named
+from catalog.changes.plans import Plan
+from catalog.checks import staffing
 from catalog.contracts import gate, trials
-from catalog.drafts import service_named
 from catalog.models import ServiceDraft, Unpublished
 from catalog.pages.lists import Filters
-from catalog.plans import Plan
 from core.accounts.models import Role, User
 from core.accounts.roles import visitor
 from core.errors import Conflict, Invalid, Refusal

@@ -10,15 +10,15 @@ from django.urls import reverse
 from django_htmx.http import HttpResponseClientRedirect
 from django_htmx.middleware import HtmxDetails
 
-from catalog import servicing
+from catalog.changes import servicing
+from catalog.changes.drafts import service_named
+from catalog.changes.plans import Unsound
 from catalog.connectors import inspection
-from catalog.drafts import service_named
 from catalog.editor import service_slots
 from catalog.editor.controls import Layout
 from catalog.editor.sheets import Filled, Sheet
 from catalog.models import Draft, Service, ServiceDraft, Version
 from catalog.pages.tools import said
-from catalog.plans import Unsound
 from catalog.schemas import Problem
 from catalog.spec.services import ServiceSpec
 from core.accounts.models import Role

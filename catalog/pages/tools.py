@@ -9,7 +9,9 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
 
-from catalog import diffs, drafts, history, joints, listings, majors, suggestions
+from catalog import listings
+from catalog.changes import diffs, drafts, history, majors, suggestions
+from catalog.compatibility import joints
 from catalog.editor import tool_slots
 from catalog.editor.controls import in_words
 from catalog.editor.sheets import Sheet

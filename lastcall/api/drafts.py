@@ -7,7 +7,7 @@ from pydantic import Field
 from typing_extensions import TypedDict
 
 from approvals import access
-from catalog import asking
+from catalog.changes import asking
 from core.accounts.models import Actor
 from lastcall.api.bodies import Body
 from lastcall.api.exchange import Exchange

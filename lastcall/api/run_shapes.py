@@ -7,7 +7,7 @@ from typing_extensions import TypedDict
 
 from approvals.masking import masked
 from approvals.models import RunState, Task
-from catalog.joints import Fit, Kind
+from catalog.compatibility.joints import Fit, Kind
 from core.accounts.models import Actor, Agent
 from lastcall.api import shapes
 from lastcall.api.shapes import ActionShape

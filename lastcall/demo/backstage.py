@@ -9,7 +9,7 @@ from django.db import connection
 from django.urls import reverse
 
 from approvals.models import Violation
-from catalog import drafts
+from catalog.changes import drafts
 from catalog.contracts import trials
 from catalog.models import Trial
 from core.accounts.models import User

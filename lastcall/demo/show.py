@@ -9,7 +9,8 @@ from pathlib import Path
 import aiohttp
 from django.conf import settings
 
-from catalog import documents, publishing
+from catalog import documents
+from catalog.changes import publishing
 from core.accounts import agents, links, people, tokens
 from core.accounts.models import OPERATOR, Link, Role
 from lastcall.demo import backstage, narration

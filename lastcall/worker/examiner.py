@@ -14,9 +14,9 @@ from django.db import connection
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from catalog.changes.plans import Plan
 from catalog.contracts import trials
 from catalog.models import Trial
-from catalog.plans import Plan
 from core import due
 from core.prepared import prepared
 from lastcall.batching import Batcher

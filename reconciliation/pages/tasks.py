@@ -11,7 +11,7 @@ from approvals import access
 from approvals.models import Action, Task
 from approvals.pages import deciding, details, live
 from approvals.states import State
-from catalog import drafts
+from catalog.changes import drafts
 from catalog.forms.values import SchemaForm
 from core.accounts import people
 from core.accounts.models import User

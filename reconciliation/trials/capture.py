@@ -6,7 +6,8 @@ from approvals import violations
 from approvals.intake.checks import check
 from approvals.masking import masked
 from approvals.models import Action, Understudy, Violation
-from catalog import drafts, listings
+from catalog import listings
+from catalog.changes import drafts
 from catalog.contracts import suites
 from core import exactjson
 from core.accounts.models import Actor

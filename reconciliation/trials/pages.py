@@ -12,11 +12,11 @@ from django.views.decorators.http import require_POST
 from approvals import access
 from approvals.models import Violation
 from approvals.pages import live
-from catalog import drafts
+from catalog.changes import drafts
+from catalog.changes.plans import Unsound
 from catalog.contracts import gate, subjects, suites, trials
 from catalog.masking import MASK
 from catalog.models import Tool, Trial
-from catalog.plans import Unsound
 from catalog.spec.cases import SuiteSpec, percent
 from core import exactjson
 from core.accounts.models import Role

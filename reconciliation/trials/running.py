@@ -4,11 +4,11 @@ import logging
 from collections.abc import Callable
 from datetime import timedelta
 
+from catalog.changes.plans import Plan
 from catalog.contracts import subjects, trials
 from catalog.contracts.subjects import Subject
 from catalog.masking import MASK
 from catalog.models import Trial
-from catalog.plans import Plan
 from core import exactjson
 from core.accounts.models import WORKER
 from core.errors import Invalid

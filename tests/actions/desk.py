@@ -7,7 +7,7 @@ from approvals.decisions import verdicts, withdrawals
 from approvals.execution.calls import record_replies
 from approvals.intake import proposals
 from approvals.models import Action, Verdict
-from catalog import publishing
+from catalog.changes import publishing
 from catalog.connectors.dialing import Connectors
 from core.accounts import agents, people
 from core.accounts.models import OPERATOR

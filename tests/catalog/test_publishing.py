@@ -5,7 +5,8 @@ from pathlib import Path
 import pytest
 from django.core.management import CommandError
 
-from catalog import documents, listings, publishing
+from catalog import documents, listings
+from catalog.changes import publishing
 from catalog.models import Service, Tool, Version
 from core.accounts.models import OPERATOR
 from core.audit.models import Event

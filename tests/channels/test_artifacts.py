@@ -9,7 +9,7 @@ from approvals.artifacts import files
 from approvals.models import Artifact, Notice
 from approvals.notices import letters
 from approvals.notices.channels import slack
-from catalog.plans import Unsound
+from catalog.changes.plans import Unsound
 from catalog.spec.channels import MAX_ARTIFACT
 from core.accounts import agents
 from core.accounts.models import OPERATOR

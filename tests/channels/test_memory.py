@@ -6,8 +6,8 @@ from django.test import Client
 from django.urls import reverse
 
 from approvals.models import Action, Violation
-from catalog import publishing
-from catalog.plans import Unsound
+from catalog.changes import publishing
+from catalog.changes.plans import Unsound
 from core.accounts import agents
 from core.accounts.models import OPERATOR
 from core.errors import Conflict, Invalid, NotFound

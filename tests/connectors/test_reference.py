@@ -3,7 +3,8 @@
 import re
 from pathlib import Path
 
-from catalog import documents, publishing
+from catalog import documents
+from catalog.changes import publishing
 from catalog.spec import auth, services, shapes, tools
 from catalog.spec.values import Spec
 

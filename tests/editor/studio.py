@@ -6,7 +6,9 @@ from html.parser import HTMLParser
 from django.test import Client
 from django.utils.html import strip_tags
 
-from catalog import drafts, listings, publishing, staffing
+from catalog import listings
+from catalog.changes import drafts, publishing
+from catalog.checks import staffing
 from catalog.models import Service, Tool
 from core.accounts import people
 from core.accounts.models import OPERATOR, User

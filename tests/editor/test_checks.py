@@ -2,8 +2,9 @@
 
 import pytest
 
-from catalog import loosening, publishing
-from catalog.plans import Unsound
+from catalog.changes import publishing
+from catalog.changes.plans import Unsound
+from catalog.checks import loosening
 from catalog.spec.tools import ToolSpec
 from core.accounts import people
 from core.accounts.models import OPERATOR

@@ -5,7 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from catalog import documents, drafts
+from catalog import documents
+from catalog.changes import drafts
 from catalog.editor import service_slots, tool_slots
 from catalog.editor.slots import model_below
 from catalog.models import Draft, Version

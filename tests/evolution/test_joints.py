@@ -1,7 +1,7 @@
 import pytest
 
-from catalog import joints
-from catalog.plans import Unsound
+from catalog.changes.plans import Unsound
+from catalog.compatibility import joints
 from core.errors import Invalid
 from lastcall.api import run_shapes
 from sagas import plans

@@ -7,7 +7,7 @@ import pytest
 from approvals import pauses
 from approvals.invariants import setting
 from approvals.models import Action, Pause
-from catalog import history, majors
+from catalog.changes import history, majors
 from core.accounts import people
 from core.accounts.models import OPERATOR
 from sagas import opening

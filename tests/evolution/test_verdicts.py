@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from approvals.intake.checks import check
 from approvals.models import Action
 from catalog import listings
-from catalog.evolution import Verdict, compare
+from catalog.compatibility.evolution import Verdict, compare
 from tests.evolution.shapes import INTEGER, STRING, closed, record, rules, spec
 
 YES, MAYBE, NO = Verdict

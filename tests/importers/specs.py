@@ -3,7 +3,7 @@
 import json
 from functools import reduce
 
-from catalog import publishing
+from catalog.changes import publishing
 from catalog.importers import drafting, previews
 from catalog.importers.targets import Target
 from catalog.models import Draft

@@ -1,6 +1,6 @@
 import pytest
 
-from catalog import publishing
+from catalog.changes import publishing
 from catalog.importers import drafting
 from catalog.models import Draft, Service, Tool
 from core.accounts.models import OPERATOR

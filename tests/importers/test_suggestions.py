@@ -1,6 +1,7 @@
 import pytest
 
-from catalog import documents, publishing
+from catalog import documents
+from catalog.changes import publishing
 from catalog.expressions import Scope
 from catalog.models import Draft, Tool
 from tests.importers.specs import (

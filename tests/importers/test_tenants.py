@@ -2,8 +2,8 @@
 
 import pytest
 
-from catalog import publishing
-from catalog.plans import Unsound
+from catalog.changes import publishing
+from catalog.changes.plans import Unsound
 from core.accounts.models import OPERATOR
 from tests.actions.desk import Desk
 from tests.importers.specs import api, call, fields, imported, publish_drafts

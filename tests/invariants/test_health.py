@@ -12,8 +12,8 @@ from approvals.health.results import Result
 from approvals.intake.checks import UNHEALTHY
 from approvals.models import Drop, Notice, Sample, Standing, Violation
 from approvals.standing import granting, terms
+from catalog.changes.plans import Unsound
 from catalog.models import Tool
-from catalog.plans import Unsound
 from core.accounts import people
 from core.accounts.models import OPERATOR
 from core.errors import Conflict, Forbidden

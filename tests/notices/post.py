@@ -15,7 +15,8 @@ from slack_sdk.signature import SignatureVerifier
 
 from approvals.models import Channel, Notice
 from approvals.notices import delivery, outbox, setup
-from catalog import documents, publishing
+from catalog import documents
+from catalog.changes import publishing
 from catalog.connectors.http import Http
 from core.accounts import people
 from core.accounts.models import OPERATOR

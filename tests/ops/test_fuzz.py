@@ -11,7 +11,8 @@ import pytest
 from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
-from catalog import documents, publishing
+from catalog import documents
+from catalog.changes import publishing
 from catalog.connectors import requests
 from catalog.expressions import Scope
 from catalog.spec.shapes import Style

@@ -8,7 +8,8 @@ from approvals.execution.outcomes import Outcome
 from approvals.execution.settlement import settle
 from approvals.models import Run
 from approvals.states import Branch, Wait
-from catalog import documents, publishing
+from catalog import documents
+from catalog.changes import publishing
 from core.accounts.models import OPERATOR, WORKER
 from core.writes import writing
 from lastcall.worker.claims import HANDLERS

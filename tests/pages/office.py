@@ -10,7 +10,8 @@ from approvals.execution.outcomes import Outcome
 from approvals.execution.settlement import settle
 from approvals.intake.proposals import Proposal, propose
 from approvals.states import Branch, Wait
-from catalog import documents, publishing
+from catalog import documents
+from catalog.changes import publishing
 from core import exactjson
 from core.accounts import agents, people
 from core.accounts.models import OPERATOR, WORKER

@@ -15,7 +15,8 @@ from approvals.invariants import setting
 from approvals.models import Channel, Drop, Standing
 from approvals.notices import setup
 from approvals.states import Branch
-from catalog import documents, publishing
+from catalog import documents
+from catalog.changes import publishing
 from catalog.contracts import trials
 from core.accounts import agents, links
 from core.accounts.models import OPERATOR, Link

@@ -12,7 +12,7 @@ from approvals.intake.proposals import Proposal, propose
 from approvals.models import Action, Verdict
 from approvals.notices import outbox
 from approvals.states import Branch
-from catalog import publishing
+from catalog.changes import publishing
 from catalog.connectors.replies import Delivery, Reply
 from core.accounts.models import OPERATOR
 from lastcall.worker import claims

@@ -13,7 +13,8 @@ from approvals import search
 from approvals.decisions import verdicts
 from approvals.models import Action
 from approvals.pages import lists, queue
-from catalog import documents, publishing
+from catalog import documents
+from catalog.changes import publishing
 from catalog.models import spec_of
 from core.accounts import agents
 from core.accounts.models import OPERATOR

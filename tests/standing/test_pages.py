@@ -8,7 +8,8 @@ import pytest
 
 from approvals.models import Standing
 from approvals.standing import granting
-from catalog import documents, drafts, publishing
+from catalog import documents
+from catalog.changes import drafts, publishing
 from core.accounts.models import OPERATOR, User
 from tests.actions.test_races import at_once
 from tests.pages.office import CATALOG

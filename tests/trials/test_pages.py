@@ -7,9 +7,9 @@ import pytest
 from approvals.intake.proposals import Proposal, propose
 from approvals.models import Violation
 from catalog import credentials
+from catalog.changes.plans import Plan
 from catalog.contracts import suites, trials
 from catalog.models import Policy, Service, Suite, Trial, Version
-from catalog.plans import Plan
 from core.accounts import agents
 from core.accounts.models import OPERATOR
 from lastcall.ops import retention

@@ -7,7 +7,8 @@ import pytest
 
 from approvals.artifacts import files
 from approvals.intake.proposals import Proposal, propose
-from catalog import credentials, publishing
+from catalog import credentials
+from catalog.changes import publishing
 from catalog.models import Service
 from catalog.spec.places import reaches
 from core.accounts import agents

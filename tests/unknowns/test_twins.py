@@ -4,7 +4,7 @@ import pytest
 from django.db import connection
 
 from approvals.intake.proposals import Proposal, propose
-from catalog import publishing
+from catalog.changes import publishing
 from core.accounts import agents
 from core.accounts.models import OPERATOR
 from tests.harness import drop, reply

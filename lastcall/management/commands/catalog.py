@@ -8,13 +8,14 @@ from django.core.management import CommandError
 from tqdm import tqdm
 
 from approvals.evolution import replays
-from catalog import diffs, documents, publishing
+from catalog import documents
+from catalog.changes import diffs, publishing
+from catalog.changes.plans import Plan, Unsound
 from catalog.contracts import subjects, trials
 from catalog.contracts.subjects import Subject
 from catalog.importers import drafting, previews, reports
 from catalog.importers.targets import Target
 from catalog.models import Suite, Trial
-from catalog.plans import Plan, Unsound
 from core import exactjson
 from core.accounts.models import OPERATOR
 from core.wording import counted

@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from catalog import drafts
+from catalog.changes import drafts
 from catalog.masking import Marks
 from catalog.models import Draft, Service, Tool
 from catalog.spec.services import Kind, ServiceSpec

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
 
-from catalog import containment, implication
-from catalog.containment import Document
-from catalog.joints import schema_of
-from catalog.references import Caution
+from catalog.checks.references import Caution
+from catalog.compatibility import containment, implication
+from catalog.compatibility.containment import Document
+from catalog.compatibility.joints import schema_of
 from catalog.schemas import Problem
 from catalog.spec.shapes import PLACEHOLDER
 from catalog.spec.tools import ToolSpec

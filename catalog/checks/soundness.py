@@ -2,7 +2,8 @@
 
 from collections.abc import Collection, Iterator, Mapping
 
-from catalog import joints, references, sampling
+from catalog.checks import references, sampling
+from catalog.compatibility import joints
 from catalog.connectors import fit
 from catalog.schemas import Problem
 from catalog.spec.services import ServiceSpec

@@ -6,8 +6,8 @@ from itertools import islice
 from typing import Any
 
 from catalog import documents
-from catalog.joints import Fit
-from catalog.plans import Plan
+from catalog.changes.plans import Plan
+from catalog.compatibility.joints import Fit
 from catalog.spec.tools import ToolSpec
 from core.wording import counted
 

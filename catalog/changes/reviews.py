@@ -6,9 +6,9 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from catalog import drafts, publishing
+from catalog.changes import drafts, publishing
+from catalog.changes.plans import Plan, Unsound
 from catalog.models import Draft, Unpublished, Version
-from catalog.plans import Plan, Unsound
 from catalog.schemas import Problem
 from catalog.spec.tools import ToolSpec
 from core import exactjson, writes

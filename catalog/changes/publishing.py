@@ -4,11 +4,14 @@ from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
-from catalog import credentials, data_contracts, evolution, joints, loosening, majors, soundness, staffing
+from catalog import credentials, data_contracts
+from catalog.changes import majors
+from catalog.changes.plans import MAX_SHOWN, Plan, ServiceChange, ToolChange, Unsound, listed
+from catalog.checks import loosening, soundness, staffing
+from catalog.checks.references import Caution
+from catalog.compatibility import evolution, joints
 from catalog.contracts import gate, suites
 from catalog.models import DataContract, Service, Suite, Tool, Version
-from catalog.plans import MAX_SHOWN, Plan, ServiceChange, ToolChange, Unsound, listed
-from catalog.references import Caution
 from catalog.schemas import Problem
 from catalog.spec.cases import SuiteSpec
 from catalog.spec.channels import ContractSpec

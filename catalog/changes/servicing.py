@@ -4,10 +4,10 @@ import secrets
 from dataclasses import dataclass
 from typing import Any
 
-from catalog import drafts, publishing, reviews
+from catalog.changes import drafts, publishing, reviews
+from catalog.changes.plans import Plan
 from catalog.contracts import gate
 from catalog.models import Service, ServiceDraft
-from catalog.plans import Plan
 from core import encryption, exactjson, writes
 from core.accounts.models import Actor
 from core.audit.trail import record

@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from datetime import timedelta
 from typing import Any
 
-from catalog import implication, sampling
+from catalog.checks import sampling
+from catalog.compatibility import implication
 from catalog.masking import marked_places
 from catalog.schemas import Schema
 from catalog.spec.tools import ApprovalRule, PointOfNoReturn, Repeat, Risk, ToolSpec, Undo

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import pairwise
 
-from catalog import syntax
+from catalog.compatibility import syntax
+from catalog.compatibility.syntax import Tokens
 from catalog.expressions import Expression
-from catalog.syntax import Tokens
 
 BOUNDS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "=="}

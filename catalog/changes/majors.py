@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 
-from catalog import drafts, loosening
+from catalog.changes import drafts
+from catalog.changes.plans import Ending, ToolChange
+from catalog.checks import loosening
 from catalog.models import OldMajor, Version
-from catalog.plans import Ending, ToolChange
 from catalog.schemas import Problem
 from catalog.spec.tools import ToolSpec
 from core import writes

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from catalog import drafts
+from catalog.changes import drafts
 from catalog.models import Draft
 from core import exactjson
 from core.accounts.models import Actor

@@ -1,6 +1,6 @@
 """Going back to an old version of a tool, and retiring one."""
 
-from catalog import drafts
+from catalog.changes import drafts
 from catalog.models import Draft, OldMajor, Tool, Version
 from core import writes
 from core.accounts.models import Actor

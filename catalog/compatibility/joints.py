@@ -7,10 +7,10 @@ from itertools import combinations
 from operator import attrgetter
 from typing import Any
 
-from catalog import containment, syntax
-from catalog.containment import NOTHING, Document
+from catalog.compatibility import containment, syntax
+from catalog.compatibility.containment import NOTHING, Document
+from catalog.compatibility.syntax import Tokens
 from catalog.spec.tools import ToolSpec
-from catalog.syntax import Tokens
 from core import exactjson
 
 Path = tuple[str, ...]

@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from catalog import staffing
-from catalog.evolution import Comparison
-from catalog.joints import Joint
+from catalog.checks import staffing
+from catalog.compatibility.evolution import Comparison
+from catalog.compatibility.joints import Joint
 from catalog.models import DataContract, Service, Tool, Version
 from catalog.schemas import Problem
 from catalog.spec.tools import ToolSpec

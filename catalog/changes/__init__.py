@@ -1,0 +1,1 @@
+"""How the catalog changes: drafts, plans, publishing and retiring."""

@@ -1,0 +1,1 @@
+"""What is asked of a tool before it is published."""
