@@ -10,7 +10,7 @@ from django.shortcuts import render
 
 from approvals import pauses
 from catalog import boundary as reading
-from catalog import listings
+from catalog import offered
 from catalog.boundary import Stance
 from catalog.contracts import trials
 from catalog.listings import Listing
@@ -43,16 +43,12 @@ ORDER: dict[str, int] = {zone.undo: index for index, zone in enumerate(ZONES)}
 
 
 def boundary(request: HttpRequest) -> HttpResponse:
-    visitor(request)
+    user = visitor(request)
     agent = agents.named(name) if (name := request.GET.get("agent")) else None
     show = request.GET.get("show", "")
-    offered = [
-        listing
-        for listing in listings.current().values()
-        if not listing.is_retired and (agent is None or agent.may_call(listing.name))
-    ]
-    stances = reading.stances([listing.version_id for listing in offered])
-    rows = sorted(((listing, stances[listing.version_id]) for listing in offered), key=_place)
+    tools = offered.to(agent or user).tools
+    stances = reading.stances([listing.version_id for listing in tools])
+    rows = sorted(((listing, stances[listing.version_id]) for listing in tools), key=lambda row: ORDER[row[1].undo])
     counts = Counter(stance.undo for _, stance in rows)
     doubtful = [row for row in rows if row[1].needs_a_person != "never"]
     chosen = doubtful if show == "person" else [row for row in rows if show not in ORDER or row[1].undo == show]
@@ -82,7 +78,3 @@ def boundary(request: HttpRequest) -> HttpResponse:
         ],
     }
     return render(request, "oversight/boundary.html", context)
-
-
-def _place(row: tuple[Listing, Stance]) -> tuple[int, str]:
-    return ORDER[row[1].undo], row[0].name

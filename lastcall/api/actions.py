@@ -14,6 +14,7 @@ from approvals.execution import permits
 from approvals.intake import proposals
 from approvals.models import Action, Verdict
 from approvals.states import Effect, State, Wait
+from catalog import offered
 from core.accounts.models import Actor, Agent
 from core.errors import Conflict, Forbidden, Invalid, Refusal, each
 from core.prepared import prepared
@@ -186,4 +187,4 @@ async def resolve_action(exchange: Exchange, body: ResolutionBody) -> ActionShap
 @endpoint("GET", "/tools", gives=ToolList)
 async def list_tools(exchange: Exchange) -> ToolList:
     """List the tools that this agent may call, with what each does to the world."""
-    return {"tools": await exchange.browse(lambda actor: TOOLS.of(offers.to(actor)))}
+    return {"tools": await exchange.browse(lambda actor: TOOLS.of(offered.to(actor)))}

@@ -1,17 +1,17 @@
-"""The tools that a caller is offered. There can be thousands, so each version is described once and kept as JSON."""
+"""Describing the tools on offer. There can be thousands, so each version is described once and kept as JSON."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import msgspec
 
-from catalog import listings
 from catalog.listings import Listing
 from catalog.models import Version
+from catalog.offered import Selection
 from catalog.spec.tools import ToolSpec
 from core import exactjson
-from core.accounts.models import Actor, Agent
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,22 +22,23 @@ class Offer:
     output_schema: dict[str, Any] | None
 
 
-def to(actor: Actor) -> list[Listing]:
-    offered = [listing for _, listing in sorted(listings.current().items()) if not listing.is_retired]
-    return [listing for listing in offered if not isinstance(actor, Agent) or actor.may_call(listing.name)]
-
-
 class Descriptions:
     def __init__(self, describe: Callable[[Offer], Any]) -> None:
         self._describe = describe
         self._latest: dict[str, tuple[Listing, msgspec.Raw]] = {}
+        self._lists: WeakKeyDictionary[Selection, list[Any]] = WeakKeyDictionary()
 
-    def of(self, offered: list[Listing]) -> list[Any]:
-        """For `exactjson.encode` to write."""
-        new = {tool.version_id: tool for tool in offered if self._latest.get(tool.name, (None,))[0] != tool}
+    def of(self, offered: Selection) -> list[Any]:
+        """For `exactjson.encode` to write. Callers share the list, and must not change it."""
+        if offered not in self._lists:
+            self._catch_up(offered.tools)
+            self._lists[offered] = [self._latest[tool.name][1] for tool in offered.tools]
+        return self._lists[offered]
+
+    def _catch_up(self, tools: list[Listing]) -> None:
+        new = {tool.version_id: tool for tool in tools if self._latest.get(tool.name, (None,))[0] != tool}
         for pk, complete in Version.objects.filter(pk__in=list(new)).values_list("pk", "complete").iterator(200):
             tool = ToolSpec.read(complete | {"input_schema": None, "output_schema": None})
             takes = complete.get("input_schema") or {"type": "object"}
             described = self._describe(Offer(tool, new[pk].kind, takes, complete.get("output_schema")))
             self._latest[tool.name] = new[pk], msgspec.Raw(exactjson.encode(described))
-        return [self._latest[tool.name][1] for tool in offered]

@@ -1,7 +1,9 @@
 """The list of tools."""
 
 from typing import Any
+from weakref import WeakKeyDictionary
 
+from catalog import offered
 from catalog.spec.services import Kind
 from catalog.spec.tools import Repeat, Risk
 from core.accounts.models import Actor
@@ -32,11 +34,14 @@ def _describe(offer: offers.Offer) -> dict[str, Any]:
 
 
 _DESCRIPTIONS = offers.Descriptions(_describe)
+_LISTS: WeakKeyDictionary[offered.Selection, list[Any]] = WeakKeyDictionary()
 
 
 def listed(actor: Actor) -> list[Any]:
     """In one page, since many clients never ask for a second."""
-    offered = [tool for tool in offers.to(actor) if tool.name not in builtins.BY_NAME]
-    runs_its_own = any(tool.kind == Kind.AGENT for tool in offered)
-    built_in = [tool.described for tool in builtins.BY_NAME.values() if runs_its_own or not tool.is_for_permits]
-    return [*built_in, *_DESCRIPTIONS.of(offered)]
+    if (selection := offered.to(actor)) not in _LISTS:
+        own = [tool for tool in selection.tools if tool.name not in builtins.BY_NAME]
+        needs_permits = any(tool.kind == Kind.AGENT for tool in own)
+        built_in = [tool.described for tool in builtins.BY_NAME.values() if needs_permits or not tool.is_for_permits]
+        _LISTS[selection] = [*built_in, *_DESCRIPTIONS.of(offered.Selection(own))]
+    return _LISTS[selection]

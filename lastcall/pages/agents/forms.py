@@ -1,6 +1,6 @@
+import fnmatch
 import re
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
 
 from django import forms
 from django.urls import reverse_lazy
@@ -54,5 +54,5 @@ class Match:
 
 
 def matches(patterns: list[str], tools: list[str]) -> list[Match]:
-    found = {pattern: [tool for tool in tools if fnmatchcase(tool, pattern)] for pattern in patterns}
+    found = {pattern: fnmatch.filter(tools, pattern) for pattern in patterns}
     return [Match(pattern, names[:MOST_SHOWN], len(names[MOST_SHOWN:])) for pattern, names in found.items()]

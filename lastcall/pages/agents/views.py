@@ -12,13 +12,13 @@ from approvals import access
 from approvals.models import Action, Channel, Pause
 from approvals.notices import setup
 from approvals.pages import lists
+from catalog import offered
 from core.accounts import agents, tokens
 from core.accounts.models import Agent, Role, User
 from core.accounts.pages.forms import posted, refusals_on
 from core.accounts.roles import visitor
 from core.errors import Conflict, Invalid
 from core.writes import writing
-from lastcall.api import offers
 from lastcall.pages.agents import forms, snippets
 
 RECENT = 8
@@ -95,12 +95,12 @@ def _about(shown: Agent, user: User) -> dict[str, Any]:
         "tokens": shown.tokens.order_by("created_at"),
         "callback": _callback(shown),
         "recent": lists.light(access.actions(user).filter(agent=shown)).order_by("-pk")[:RECENT],
-        "snippets": snippets.for_agent(offers.to(shown)),
+        "snippets": snippets.for_agent(offered.to(shown).tools),
     }
 
 
 def _matches(user: User, patterns: list[str]) -> list[forms.Match]:
-    return forms.matches(patterns, [tool.name for tool in offers.to(user)])
+    return forms.matches(patterns, [tool.name for tool in offered.to(user).tools])
 
 
 def _paused() -> set[str]:
@@ -117,5 +117,5 @@ def _done(request: HttpRequest, shown: Agent, message: str) -> HttpResponse:
 
 
 def _token_page(request: HttpRequest, shown: Agent, token: str) -> HttpResponse:
-    context = {"agent": shown, "token": token, "snippets": snippets.for_agent(offers.to(shown), token)}
+    context = {"agent": shown, "token": token, "snippets": snippets.for_agent(offered.to(shown).tools, token)}
     return render(request, "agents/token.html", context)
