@@ -1,10 +1,11 @@
 """Settings, all drawn from the environment. docs/settings.md lists them."""
 
 import os
+import re
 from datetime import timedelta
 from pathlib import Path
 from typing import Annotated, Any
-from urllib.parse import unquote, urlsplit
+from urllib.parse import SplitResult, unquote, urlsplit
 
 import dj_database_url
 import msgspec
@@ -20,15 +21,32 @@ _root = _package if (_package / "templates").is_dir() else _package.parent  # a 
 
 def _count(name: str, default: int) -> int:
     given = os.environ.get(name) or str(default)
-    if not given.isdecimal() or int(given) < 1:
-        raise ImproperlyConfigured(f"{name} must be a whole number above 0, not {given}")
+    if not re.fullmatch("[0-9]{1,9}", given) or int(given) < 1:
+        raise ImproperlyConfigured(f"{name} must be a whole number above 0, of at most nine digits, not {given}")
     return int(given)
+
+
+def _seconds(name: str, default: int) -> timedelta:
+    given = os.environ.get(name) or str(default)
+    if not re.fullmatch(r"[0-9]{1,9}(\.[0-9]+)?", given):
+        raise ImproperlyConfigured(f"{name} must be a number of seconds, such as {default}, not {given}")
+    return timedelta(seconds=float(given))
+
+
+def _address(name: str, given: str) -> SplitResult:
+    """Python's own complaint would quote a part of it, which may be a password."""
+    try:
+        parts = urlsplit(given)
+        _ = parts.port
+    except ValueError:
+        raise ImproperlyConfigured(f"{name} has a wrong host or port. Percent-encode any user and password.") from None
+    return parts
 
 
 LASTCALL_HOME = home.locate()
 LASTCALL_PUBLIC_URL = os.environ.get("LASTCALL_URL", "").rstrip("/")
 LASTCALL_URL = LASTCALL_PUBLIC_URL or home.address(LASTCALL_HOME)
-LASTCALL_LEASE_MARGIN = timedelta(seconds=float(os.environ.get("LASTCALL_LEASE_MARGIN") or 30))
+LASTCALL_LEASE_MARGIN = _seconds("LASTCALL_LEASE_MARGIN", 30)
 LASTCALL_MAX_REQUEST = 1024 * 1024
 LASTCALL_MAX_IMPORT = 28 * 1024 * 1024  # a 20 MB file as its preview sends it back, in base64, and the form
 LASTCALL_AGENT_RATE = _count("LASTCALL_AGENT_RATE", 60_000)
@@ -38,11 +56,13 @@ LASTCALL_KEEP_FOR = timedelta(days=_count("LASTCALL_KEEP_DAYS", 1)) if os.enviro
 LASTCALL_METRICS_TOKEN = os.environ.get("LASTCALL_METRICS_TOKEN", "")
 REDIS_URL = os.environ.get("REDIS_URL", "")
 
-_url = urlsplit(LASTCALL_URL)
-if _url.scheme not in ("http", "https") or not _url.hostname or _url.path:
+_url = _address("LASTCALL_URL", LASTCALL_URL)
+if _url.scheme not in ("http", "https") or not _url.hostname or _url.path or _url.query or _url.fragment:
     raise ImproperlyConfigured(f"LASTCALL_URL must look like https://lastcall.example.com, not {LASTCALL_URL}")
-if timedelta(0) >= LASTCALL_LEASE_MARGIN:
+if not LASTCALL_LEASE_MARGIN:
     raise ImproperlyConfigured("LASTCALL_LEASE_MARGIN must be a positive number of seconds.")
+if REDIS_URL and _address("REDIS_URL", REDIS_URL).scheme not in ("redis", "rediss", "unix"):
+    raise ImproperlyConfigured("REDIS_URL must start with redis://, rediss:// or unix://.")
 
 try:
     LASTCALL_MCP_COMMANDS = msgspec.json.decode(
@@ -57,9 +77,9 @@ LASTCALL_KEY_FILE = None if os.environ.get("LASTCALL_KEY") else home.key_file(LA
 LASTCALL_KEYS = material.parse(LASTCALL_KEY_FILE.read_text() if LASTCALL_KEY_FILE else os.environ["LASTCALL_KEY"])
 
 LASTCALL_SLACK_URL = (os.environ.get("LASTCALL_SLACK_URL") or "https://slack.com/api").rstrip("/")
-LASTCALL_DIGEST_AFTER = timedelta(seconds=float(os.environ.get("LASTCALL_DIGEST_AFTER") or 60))
+LASTCALL_DIGEST_AFTER = _seconds("LASTCALL_DIGEST_AFTER", 60)
 
-_mail = urlsplit(os.environ.get("LASTCALL_EMAIL_URL", ""))
+_mail = _address("LASTCALL_EMAIL_URL", os.environ.get("LASTCALL_EMAIL_URL", ""))
 _mail_ports = {"smtp": 587, "smtps": 465, "smtp+plain": 25}
 EMAIL_HOST, DEFAULT_FROM_EMAIL = _mail.hostname or "", os.environ.get("LASTCALL_EMAIL_FROM", "")
 if _mail.geturl() and not (EMAIL_HOST and _mail.scheme in _mail_ports and "@" in DEFAULT_FROM_EMAIL):
@@ -74,7 +94,7 @@ EMAIL_TIMEOUT = 10
 
 _database: dict[str, Any]
 if _database_url := os.environ.get("DATABASE_URL"):
-    if not _database_url.startswith(("postgres://", "postgresql://")):
+    if _address("DATABASE_URL", _database_url).scheme not in ("postgres", "postgresql"):
         raise ImproperlyConfigured("DATABASE_URL must start with postgresql://. Leave it unset to use SQLite.")
     _database = dict(dj_database_url.parse(_database_url))
     _database["OPTIONS"] = {

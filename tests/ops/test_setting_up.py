@@ -1,9 +1,11 @@
 """Production settings, a proxy in front, and the doctor."""
 
+import runpy
 import subprocess
 import sys
 
 import pytest
+from django.core.exceptions import ImproperlyConfigured
 
 from tests.harness import Stack
 from tests.harness.environment import clean_environment
@@ -70,6 +72,26 @@ def test_the_doctor_explains_settings_and_a_database_that_will_not_load(lastcall
     assert (said.returncode, said.stderr) == (1, "")
     assert "file is not a database" in said.stdout
     assert "chmod 600" in said.stdout
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("LASTCALL_LEASE_MARGIN", "inf"),
+        ("LASTCALL_DIGEST_AFTER", "1m"),
+        ("LASTCALL_KEEP_DAYS", "9" * 12),
+        ("LASTCALL_URL", "https://lastcall.example.com:https"),
+        ("LASTCALL_EMAIL_URL", "smtp://me:hunter2/x@127.0.0.1"),
+        ("DATABASE_URL", "postgresql://me:hunter2/x@127.0.0.1/lastcall"),
+        ("REDIS_URL", "redis://:hunter2/x@127.0.0.1"),
+    ],
+)
+def test_a_wrong_setting_is_named_and_its_password_is_not_repeated(name, value, monkeypatch, tmp_path):
+    monkeypatch.setenv("LASTCALL_HOME", str(tmp_path))
+    monkeypatch.setenv(name, value)
+    with pytest.raises(ImproperlyConfigured, match=f"^{name} (must|has)") as refused:
+        runpy.run_path(CHECKOUT / "lastcall" / "settings.py")
+    assert "hunter2" not in str(refused.value)
 
 
 def test_the_doctor_finds_a_wrong_key_a_missing_secret_and_no_worker(office, settings):
