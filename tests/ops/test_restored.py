@@ -124,3 +124,8 @@ def test_a_question_that_was_open_says_that_it_may_have_been_answered_since(offi
     page.force_login(office.reviewer)
     assert restoring.STALE in page.get(f"/desk/{task.pk}/").text
     assert Task.objects.get().why == f"{task.why} {restoring.STALE}"
+
+
+def test_the_operator_is_told_that_revoked_tokens_work_again(office, capsys):
+    call_command("restored")
+    assert "A token that was revoked after the backup works again" in capsys.readouterr().out

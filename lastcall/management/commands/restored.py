@@ -32,7 +32,9 @@ class Command(Plain):
             f"suspended {counted(doubts.standing, 'standing approval')}. The desk will ask what probes can't tell.\n"
             f"For {span(watch)}, each new write that isn't safe to repeat needs a person. "
             "`lastcall restored --end-watch` ends that sooner.\n"
-            "Before starting, redo what was done since the backup to tokens, people, pauses and the catalog."
+            "A token that was revoked after the backup works again, and so does an agent or a person who was shut out. "
+            "Before starting, revoke them again (`lastcall agent rotate`, `agent disable`, `user revoke`, "
+            "`user deactivate`), and redo later changes to passwords, roles, allow-lists, pauses and the catalog."
         )
         for finding in checkups.of_the_key():
             self.stderr.write(finding.text)
