@@ -21,7 +21,6 @@ from core.wording import counted, span
 from lastcall import home
 from lastcall.ops import health
 from lastcall.ops.doctor import Finding
-from lastcall.worker import claims
 
 LITTLE_DISK = 500 * 1024 * 1024
 MOST_SKEW = timedelta(seconds=2)
@@ -62,7 +61,7 @@ def of_the_data() -> Iterator[Finding]:
             for part in {place[0] for place, _ in credentials.places(service.spec)}:
                 credentials.reveal(service, part)
         except credentials.Unavailable as missing:
-            yield Finding("problem", f"The service {service.name} can't be called from here. {missing}")
+            yield Finding("problem", f"The service {service.name} lacks a credential here. {missing}")
     if not people.has_admin():
         yield Finding("warning", "There is no admin. Run `lastcall user add NAME --role admin`.")
     if not User.objects.filter(is_active=True, is_reviewer=True).exists():
@@ -91,6 +90,6 @@ def _of_the_work() -> Iterator[Finding]:
             yield Finding("problem", f"This clock is {span(skew)} from the database's. Leases need clocks that agree.")
     if not health.workers():
         yield Finding("problem", "No worker is alive, so nothing is being sent. Start `lastcall worker`.")
-    elif (first := min(claims.next_due().values(), default=None)) and (lag := timezone.now() - first) > MOST_LAG:
+    elif (lag := health.lag()) > MOST_LAG:
         cause = "Workers are behind" if settings.REDIS_URL else "`lastcall serve` isn't running, or is behind"
         yield Finding("warning", f"Some work has been due for {span(lag)}. {cause}, or a service is at its limit.")

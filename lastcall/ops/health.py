@@ -1,4 +1,4 @@
-"""Whether any worker is alive. A server without Redis does the work itself, so there the question doesn't arise."""
+"""Whether workers are alive and keeping up. A server without Redis does the work itself, and counts as one."""
 
 import secrets
 from datetime import timedelta
@@ -7,6 +7,7 @@ from django.conf import settings
 from django.utils import timezone
 
 from approvals.models import Pulse
+from lastcall.worker import claims
 
 BEAT_EVERY = 10.0  # seconds
 BELIEVED_FOR = timedelta(seconds=3 * BEAT_EVERY)
@@ -26,3 +27,9 @@ def leave() -> None:
 
 def workers() -> int:
     return Pulse.objects.filter(until__gt=timezone.now()).count() if settings.REDIS_URL else 1
+
+
+def lag() -> timedelta:
+    """How long the most overdue work has waited."""
+    now = timezone.now()
+    return now - min([now, *claims.next_due().values()])

@@ -78,7 +78,7 @@ def test_a_rolling_restart_under_load_makes_no_unknowns_as_metrics_and_logs_show
             one.result()
 
     sent = [*range(next(numbers)), "held"]
-    eventually(lambda: scraped(stack)["lastcall_actions succeeded"] == len(sent))
+    eventually(lambda: len(stack.rows("Action", state="succeeded")) == len(sent))
     assert sorted(str(write.json["n"]) for write in scene.destination.writes) == sorted(map(str, sent))
     assert {attempt["branch"] for attempt in stack.rows("Attempt")} == {"success"}
     assert (scraped(stack)["lastcall_actions unknown"], scraped(stack)["lastcall_workers"]) == (0, 1)
