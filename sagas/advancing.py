@@ -4,9 +4,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
-from approvals import locks, tasks, turns
+from approvals import tasks, turns
 from approvals.intake import admission
 from approvals.masking import handed_on, masked
 from approvals.models import Action, Run, RunState, Task
@@ -18,6 +19,7 @@ from catalog.listings import Listing
 from catalog.models import spec_of
 from core import writes
 from core.accounts.models import WORKER
+from core.prepared import prepared
 from core.wording import sentence, span
 from sagas import adapters, memory, pivots, unwinding
 from sagas.models import Step
@@ -39,21 +41,32 @@ def advance(runs: Sequence[Run]) -> None:
         _advance(run)
 
 
+@prepared
+def _first_failed(run_id: str) -> QuerySet[Action]:
+    failed = Action.objects.filter(run=run_id, position__isnull=False, state__in=FAILURES, waiver="")
+    return failed.order_by("position")[:1]
+
+
+@prepared
+def _at_position(run_id: str, position: int) -> QuerySet[Action]:
+    return Action.objects.filter(run=run_id, position=position)
+
+
 def _advance(run: Run) -> None:
-    steps = run.actions.filter(position__isnull=False)
-    failed = steps.filter(state__in=FAILURES, waiver="").order_by("position").first()
+    """The run is locked, so none of its actions can change under these reads."""
+    failed = next(iter(_first_failed(run.pk)), None)
     # Before the point of no return, a later step that can't run is reason enough not to go on.
     if failed and not pivots.find(run):
         unwinding.begin(run, _what_became_of(failed), by=WORKER)
         return
-    if run.turn is None and steps.filter(state=State.PENDING).exists():
+    if run.turn is None and run.actions.filter(position__isnull=False, state=State.PENDING).exists():
         return  # a plan starts once all that could be asked in advance has been approved
     if not run.is_closed and timezone.now() < run.active_at + run.idle_after:
         close_tasks(run, "resumed", by=WORKER)
 
     position = run.turn or 1
     while position <= run.size and not run.is_halted:
-        action = next(iter(locks.actions_of(run, position=position)), None) or _make_real(run, position)
+        action = next(iter(_at_position(run.pk, position)), None) or _make_real(run, position)
         if action.state in UNSETTLED:
             turns.give(run, position)
             return

@@ -1,6 +1,9 @@
 """Making the action that compensates for a step, and deciding whose yes it already has."""
 
+from datetime import datetime
 from typing import Any
+
+from django.db.models import QuerySet
 
 from approvals import access
 from approvals.decisions import votes
@@ -11,6 +14,7 @@ from approvals.models import Action, Decision, Run, Verdict
 from approvals.states import State
 from core import writes
 from core.accounts.models import WORKER, User
+from core.prepared import prepared
 
 
 def draft(step: Action, arguments: dict[str, Any] | None = None) -> tuple[Action, Ruling]:
@@ -46,11 +50,17 @@ def is_sure_to_be_asked(compensation: Action) -> bool:
 
 def latest(run: Run, step: Action) -> Action | None:
     """The last compensation tried for a step since this unwinding began."""
-    tries = step.compensations.filter(run=run, created_at__gte=run.unwound_at).order_by("-pk")
+    assert run.unwound_at is not None
+    tries = _tries(step.pk, run.pk, run.unwound_at)
     return next((tried for tried in tries if not (tried.error and tried.error["code"] == OVERTAKEN)), None)
 
 
-def start(run: Run, step: Action, *, again: Action | None = None, by: User | None = None) -> None:
+@prepared
+def _tries(step_id: str, run_id: str, since: datetime) -> QuerySet[Action]:
+    return Action.objects.filter(compensates=step_id, run=run_id, created_at__gte=since).order_by("-pk")
+
+
+def start(run: Run, step: Action, *, again: Action | None = None, by: User | None = None) -> Action:
     """`again` is an earlier try that had no effect, and `by` the person who asks for another."""
     action, ruling = draft(step, again.arguments if again else None)
     action.run = run
@@ -69,3 +79,4 @@ def start(run: Run, step: Action, *, again: Action | None = None, by: User | Non
             vote.is_inherited = user != by
             writes.insert(vote)
     admission.follow(action, ruling, actor=by or WORKER)
+    return action

@@ -3,15 +3,17 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
 from approvals import access
 from approvals.models import Action, Run, RunState, Task
+from approvals.models.runs import FINISHED
 from approvals.states import UNSETTLED, State, Wait
 from catalog.models import spec_of
 from catalog.spec.tools import ToolSpec
 from core import exactjson
 from core.accounts.models import Actor
+from core.prepared import prepared
 from sagas import outlook, residue
 from sagas.outlook import Outlook
 from sagas.residue import Residue
@@ -56,14 +58,20 @@ class Overview:
 
 def needs_no_waiting(run: Run) -> bool:
     """It has ended, a person has to settle something, or it is the agent's move."""
-    if run.state in (RunState.COMMITTED, RunState.COMPENSATED, RunState.STUCK):
+    if run.state in (*FINISHED, RunState.STUCK) or _awaiting_others(run.pk):
         return True
-    if run.tasks.filter(kind__in=(Task.Kind.UNKNOWN, Task.Kind.CONTRADICTION), closed_at=None).exists():
-        return True
-    if run.actions.filter(waiting_for=Wait.AGENT).exists():
-        return True
+    if run.state != RunState.OPEN:
+        return False
     about_to_unwind = Q(position__isnull=False, waiver="") & ~Q(state=State.SUCCEEDED) if run.is_saga else Q()
-    return run.state == RunState.OPEN and not run.actions.filter(Q(state__in=UNSETTLED) | about_to_unwind).exists()
+    return not run.actions.filter(Q(state__in=UNSETTLED) | about_to_unwind).exists()
+
+
+@prepared
+def _awaiting_others(run_id: str) -> QuerySet[Task, tuple[str]]:
+    """What a person has to settle, and what the agent has to run. A waiting request asks after every step."""
+    asked = Task.objects.filter(run=run_id, kind__in=(Task.Kind.UNKNOWN, Task.Kind.CONTRADICTION), closed_at=None)
+    offered = Action.objects.filter(run=run_id, waiting_for=Wait.AGENT)
+    return asked.values_list("pk").union(offered.values_list("pk"), all=True)[:1]
 
 
 def read(actor: Actor, reference: str) -> Overview:

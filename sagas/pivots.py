@@ -1,25 +1,47 @@
 """What a run has done to the world, and which of that can't be taken back."""
 
-from django.db.models import QuerySet
+from django.db.models import QuerySet, Subquery
 
 from approvals.execution.compensating import why_too_late
 from approvals.models import Action, Run
 from approvals.states import Effect, State
 from catalog.spec.tools import Undo
+from core.prepared import prepared
 from core.wording import sentence
+
+STANDS = (Effect.APPLIED, Effect.PARTIAL)
 
 
 def steps_of(run: Run) -> QuerySet[Action]:
     """What unwinding this run is about. A try that was replaced is among them, as it may have landed after all."""
-    if run.undoes_id:
-        return Action.objects.filter(pk=run.undoes_id)
-    return run.actions.exclude(position=None, former_position=None)
+    return Action.objects.filter(pk=run.undoes_id) if run.undoes_id else _own_steps(run.pk)
+
+
+def _own_steps(run_id: str) -> QuerySet[Action]:
+    return Action.objects.filter(run=run_id).exclude(position=None, former_position=None)
 
 
 def standing(run: Run) -> QuerySet[Action]:
     """The steps whose effects stand, last sent first."""
-    steps = steps_of(run).filter(effect__in=(Effect.APPLIED, Effect.PARTIAL)).select_related("agent")
-    return steps.order_by("-sent_at", "-position")
+    return _standing(steps_of(run)).select_related("agent")
+
+
+def _standing(steps: QuerySet[Action]) -> QuerySet[Action]:
+    return steps.filter(effect__in=STANDS).order_by("-sent_at", "-position")
+
+
+def next_to_compensate(run: Run) -> Action | None:
+    """The last sent of the standing steps that no person has waived."""
+    if run.undoes_id:
+        return standing(run).filter(waiver="").first()
+    return next(iter(_last_standing(run.pk)), None)
+
+
+@prepared
+def _last_standing(run_id: str) -> QuerySet[Action]:
+    # Only ids are sorted, since this is asked once for each step and whole rows can be large.
+    last = _standing(_own_steps(run_id)).filter(waiver="").values("pk")[:1]
+    return Action.objects.filter(pk=Subquery(last))
 
 
 def is_disputed(run: Run) -> bool:

@@ -9,7 +9,7 @@ from approvals.intake import binding
 from approvals.intake.checks import Ruling, asks_for_more
 from approvals.models import Action, Run, RunState
 from approvals.models.runs import FINISHED
-from approvals.states import UNSENT, UNSETTLED, Effect, Waiver
+from approvals.states import UNSENT, UNSETTLED, Waiver
 from catalog.spec.tools import Undo
 from core import exactjson, writes
 from core.accounts.models import Actor, User
@@ -73,7 +73,7 @@ def preview_run(run: Run) -> Preview:
 
 
 def preview_action(action: Action) -> Preview:
-    return _preview([action] if action.effect in (Effect.APPLIED, Effect.PARTIAL) else [])
+    return _preview([action] if action.effect in pivots.STANDS else [])
 
 
 def _preview(standing: list[Action]) -> Preview:

@@ -12,8 +12,7 @@ from approvals.states import UNSETTLED, Effect, Wait
 from core.accounts.models import User
 from core.errors import NotFound
 from core.wording import counted
-
-STANDS = (Effect.APPLIED, Effect.PARTIAL)
+from sagas.pivots import STANDS
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from approvals.states import WITHOUT_EFFECT, Effect, State, Waiver
 from catalog.spec.tools import ToolSpec, Undo
 from sagas import pivots
 from sagas.overview import Overview
-from sagas.pages.headings import STANDS
+from sagas.pivots import STANDS
 
 WAIVERS: dict[str, str] = {
     Waiver.SKIPPED: "A person chose to go on without it.",

@@ -1,7 +1,8 @@
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from approvals.models import Verdict
+from approvals.models import Run, Verdict
+from lastcall.worker import claims
 from sagas import decisions, opening
 from sagas.plans import PlannedStep
 from tests.harness import reply
@@ -26,3 +27,14 @@ def test_each_further_step_of_a_plan_costs_the_same(office):
 
     assert office.paths.count("cancel_seat") == 25
     assert most - more <= (more - few) * 1.05  # a few reads are cached for a time
+
+
+def test_a_saga_is_not_claimed_again_while_its_compensation_waits_to_be_sent(office):
+    run = office.saga(office.bookable("seat"))
+    office.abort(run)
+
+    claims.claim_round(0)  # with no room for calls
+
+    assert Run.objects.get(pk=run.pk).actions.filter(tool="cancel_seat", state="ready").exists()
+    assert claims.claim_round(0).claimed == 0
+    assert office.shown(run)["state"] == "compensated"
