@@ -9,6 +9,8 @@ from typing import Any
 from django.utils import timezone
 
 from approvals import access, violations
+from approvals.artifacts import keeping
+from approvals.intake import limits
 from approvals.models import Run
 from approvals.models.runs import FINISHED
 from catalog import data_contracts
@@ -70,6 +72,7 @@ def checked(entries: Mapping[str, Entry], held: Mapping[str, Memo]) -> list[Memo
 
 
 def store(run: Run, memos: list[Memo], held: Mapping[str, Memo]) -> None:
+    keeping.renew(run.agent_id, [memo.value for memo in memos])
     for memo in memos:
         if memo.name in held:
             writes.update(held[memo.name], value=memo.value, written_at=timezone.now())
@@ -82,6 +85,7 @@ def store(run: Run, memos: list[Memo], held: Mapping[str, Memo]) -> None:
 def write(actor: Actor, reference: str, entries: Mapping[str, Entry]) -> None:
     """All of them or none. An action's arguments are a copy, so nothing that has been proposed changes."""
     agent = access.agent(actor)
+    limits.ensure_within_rate(agent, len(entries))
     with recording_violations(agent), writes.writing():
         run = access.run(agent, reference, lock=True)
         if run.state in FINISHED:

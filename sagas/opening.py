@@ -6,10 +6,10 @@ from typing import Any
 
 from django.utils import timezone
 
-from approvals import access, violations
+from approvals import access, tasks, violations
+from approvals.artifacts import keeping
 from approvals.intake import admission, limits
 from approvals.models import Run, RunState, Task
-from approvals.tasks import close
 from core import exactjson, writes
 from core.accounts.models import Actor, Agent
 from core.audit.trail import record
@@ -24,7 +24,7 @@ from sagas.plans import PlannedStep
 @dataclass(frozen=True, slots=True)
 class Opening:
     key: str
-    steps: list[PlannedStep] | None = None
+    steps: list[PlannedStep] = field(default_factory=list)
     reason: str = ""
     on_behalf_of: str = ""
     idle_after: timedelta | None = None
@@ -34,7 +34,7 @@ class Opening:
 
     @property
     def hash(self) -> str:
-        steps = [[step.id, step.tool, step.arguments, step.adapter] for step in self.steps or ()]
+        steps = [[step.id, step.tool, step.arguments, step.adapter] for step in self.steps]
         values = {name: [entry.contract, entry.value] for name, entry in self.values.items()}
         return exactjson.fingerprint(steps, self.on_behalf_of, self.invariants, values)
 
@@ -47,8 +47,9 @@ def open_saga(actor: Actor, opening: Opening) -> tuple[Run, bool]:
         if earlier := agent.runs.filter(idempotency_key=opening.key).first():
             admission.ensure_same_request(earlier, opening.hash)
             return earlier, False
-        limits.ensure_within_rate(agent, len(opening.steps or ()) or 1)
-        limits.Room(agent for _ in opening.steps or ()).take_plan(agent)
+        limits.ensure_within_rate(agent, (len(opening.steps) or 1) + len(opening.values))
+        limits.Room(agent for _ in opening.steps).take_plan(agent)
+        keeping.renew(agent.pk, [[step.arguments, step.adapter] for step in opening.steps])
         memos = memory.checked(opening.values, {})
         plan = (
             plans.examine(agent, opening.steps, opening.invariants, on_denial, memos=memos) if opening.steps else None
@@ -103,9 +104,9 @@ def commit(actor: Actor, reference: str) -> Run:
     return run
 
 
-def close_up(run: Run, *, by: Actor, note: str = "") -> None:
+def close_up(run: Run, *, by: Actor) -> None:
     for task in run.tasks.filter(kind=Task.Kind.IDLE, closed_at=None):
-        close(task, "commit", by=by, note=note)
+        tasks.close(task, "commit", by=by)
     if run.state == RunState.OPEN:
         move_run(run, RunState.RUNNING, actor=by, is_closed=True)
         advancing.advance([run])

@@ -4,6 +4,7 @@ from copy import copy
 from typing import Any
 
 from approvals import masking
+from approvals.artifacts import keeping
 from approvals.decisions import votes
 from approvals.intake import binding, twins
 from approvals.intake.checks import TWIN, Ruling, check
@@ -37,6 +38,7 @@ def preview(action: Action, arguments: dict[str, Any]) -> tuple[Action, Ruling]:
 
 def edit(action: Action, arguments: dict[str, Any], *, by: User) -> bool:
     """Returns whether the edit gave the action a twin that the reviewer has yet to see."""
+    keeping.renew_for(action, arguments)
     edited, ruling = preview(action, arguments)
     writes.update(
         action,

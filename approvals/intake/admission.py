@@ -7,6 +7,7 @@ from typing import Any
 from django.utils import timezone
 
 from approvals import turns, violations
+from approvals.artifacts import keeping
 from approvals.decisions import votes
 from approvals.health import drops
 from approvals.intake import binding, twins
@@ -60,6 +61,8 @@ def rule_on(drafts: Sequence[Action]) -> list[Ruling]:
 
     Their runs must be locked first, and each must then be stored.
     """
+    for action in drafts:
+        keeping.renew_for(action, action.arguments)
     register, guard, held, rulings = twins.Register(drafts), Guard(drafts), drops.held(drafts), []
     for action in drafts:
         if action.version_id is None:

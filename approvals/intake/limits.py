@@ -39,14 +39,14 @@ def _tally(agent: Agent) -> _Tally:
     return _tallies[agent.pk, agent.created_at]
 
 
-def ensure_within_rate(agent: Agent, actions: int = 1) -> None:
-    """A plan is taken whole, however long, and is paid for afterwards."""
+def ensure_within_rate(agent: Agent, count: int = 1) -> None:
+    """A plan, or a write of many values, is taken whole and paid for afterwards."""
     tally, now, most = _tally(agent), time.monotonic(), settings.LASTCALL_AGENT_RATE
     tally.used, tally.used_at = max(0, tally.used - (now - tally.used_at) * most / 60), now
     if (over := tally.used + 1 - most) > 0:
         wait = math.ceil(over * 60 / most)
-        raise _refusal(f"This agent may propose only {most:,} actions a minute.", wait)
-    tally.used += actions
+        raise _refusal(f"This agent may send only {most:,} actions, files and memory values a minute.", wait)
+    tally.used += count
 
 
 @prepared

@@ -11,7 +11,7 @@ class Artifact(models.Model):
     reference = models.CharField(max_length=80)  # sha256:<hex>.<type>
     size = models.PositiveIntegerField()
     content = models.BinaryField()
-    uploaded_at = models.DateTimeField(default=timezone.now)  # most recently
+    uploaded_at = models.DateTimeField(default=timezone.now)  # or referred to, whichever was last
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["agent", "reference"], name="artifact_by_reference")]

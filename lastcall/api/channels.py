@@ -4,7 +4,7 @@ from typing import Any
 
 from typing_extensions import TypedDict
 
-from approvals.artifacts import files
+from approvals.artifacts import uploads
 from catalog.models import DataContract
 from catalog.spec.channels import MAX_ARTIFACT
 from lastcall.api.bodies import MemoryBody, ValueBody
@@ -67,5 +67,5 @@ async def upload_artifact(exchange: Exchange) -> ArtifactShape:
     """Upload a file of up to 5 MB as the body, with its Content-Type. Give its `reference` to a tool as an argument."""
     await exchange.browse(lambda actor: actor)  # a stranger's file isn't read
     content, media_type = await exchange.raw_body(MAX_ARTIFACT), exchange.request.headers.get("content-type", "")
-    stored = await exchange.browse(lambda actor: files.upload(actor, content, media_type))
+    stored = await exchange.browse(lambda actor: uploads.upload(actor, content, media_type))
     return {"reference": stored.reference, "sha256": stored.sha256, "type": stored.type, "size": stored.size}

@@ -19,7 +19,7 @@ from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
 from approvals import locks
-from approvals.artifacts import unused
+from approvals.artifacts import keeping
 from approvals.intake.checks import plain_summary
 from approvals.messages import REMOVED
 from approvals.models import Action, Notice, Run, Sample, Task, Violation
@@ -184,4 +184,6 @@ def _empty_channels(cutoff: datetime) -> None:
     Memo.objects.filter(run__is_saga=False, written_at__lt=cutoff).delete()
     whole = Action.objects.filter(purged_at=None)
     plans = [(Step.objects.all(), "arguments"), (Step.objects.all(), "adapter"), (Memo.objects.all(), "value")]
-    unused.remove(cutoff, [(whole, "arguments"), (whole, "compensation"), *plans, (Suite.objects.all(), "source")])
+    keeping.remove_unused(
+        cutoff, [(whole, "arguments"), (whole, "compensation"), *plans, (Suite.objects.all(), "source")]
+    )

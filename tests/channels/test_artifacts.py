@@ -3,9 +3,10 @@ import hashlib
 from datetime import timedelta
 
 import pytest
+from django.db import connection
 from django.test import Client
 
-from approvals.artifacts import files
+from approvals.artifacts import uploads
 from approvals.models import Artifact, Notice
 from approvals.notices import letters
 from approvals.notices.channels import slack
@@ -15,6 +16,8 @@ from core.accounts import agents
 from core.accounts.models import OPERATOR
 from core.errors import Invalid, TooLarge
 from lastcall.ops import retention
+from sagas import memory, opening
+from sagas.plans import PlannedStep
 from tests.evolution.shapes import STRING, record
 
 ROWS = {"type": "array", "items": record(cents=STRING | {"pattern": "^[0-9]+$"})}
@@ -22,7 +25,7 @@ CSV = "\ufeffname,cents\r\n<script>José</script>,5\r\n\r\n".encode()
 
 
 def upload(office, content=CSV, media_type="text/csv; charset=utf-8", by=None):
-    return files.upload(by or office.agent, content, media_type).reference
+    return uploads.upload(by or office.agent, content, media_type).reference
 
 
 @pytest.fixture
@@ -99,6 +102,42 @@ def test_retention_removes_only_the_files_that_nothing_needs(office):
     retention.purge(timedelta(days=30))
 
     assert set(Artifact.objects.values_list("reference", flat=True)) == {waiting, recent}
+
+
+def in_an_action(office, reference):
+    office.propose("payroll", {"file": reference})
+
+
+def in_an_edit(office, reference):
+    office.approve(office.propose("payroll", {"file": upload(office, b"cents\n1\n")}), arguments={"file": reference})
+
+
+def in_an_adapter(office, reference):
+    adapter = f'{{"file": "{reference}", "after": steps.a.result}}'
+    steps = [PlannedStep("a", "restore", {}), PlannedStep("b", "payroll", {}, adapter)]
+    opening.open_saga(office.agent, opening.Opening("plan", steps))
+
+
+def in_memory(office, reference):
+    office._publish(contracts=[{"name": "file", "value_schema": STRING}])
+    memory.write(office.agent, office.saga().pk, {"kept": memory.Entry("file", reference)})
+
+
+@pytest.mark.parametrize("refer", [in_an_action, in_an_edit, in_an_adapter, in_memory])
+def test_a_file_that_is_referred_to_again_during_a_purge_is_kept(office, refer):
+    references = [reference := upload(office)]
+    office.wait(timedelta(days=31))
+
+    def just_before_its_removal(execute, sql, *rest):
+        if sql.startswith('DELETE FROM "approvals_artifact"') and references:
+            refer(office, references.pop())
+        return execute(sql, *rest)
+
+    with connection.execute_wrapper(just_before_its_removal):
+        retention.purge(timedelta(days=30))
+
+    assert references == []
+    assert send(office, reference).state == "succeeded"
 
 
 def test_a_file_cannot_go_in_the_address(office):

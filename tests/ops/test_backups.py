@@ -6,7 +6,7 @@ import pytest
 from django.db import connection
 from django.test import Client
 
-from approvals.artifacts import files
+from approvals.artifacts import uploads
 from approvals.models import Artifact
 from lastcall.ops import backups, copying
 from tests.conftest import installed
@@ -72,7 +72,7 @@ def test_an_action_that_ran_after_the_backup_is_not_sent_again(private_scene):
 
 def test_a_backup_holds_a_files_exact_bytes_and_nobodys_session(transactional_db, office, tmp_path):
     content, browser = bytes(range(256)), Client()
-    files.upload(office.agent, content, "application/octet-stream")
+    uploads.upload(office.agent, content, "application/octet-stream")
     browser.force_login(office.reviewer)
 
     backups.write(backup := tmp_path / "backup")

@@ -2,13 +2,14 @@
 
 import pytest
 
+from approvals.artifacts import uploads
 from approvals.intake import limits
 from approvals.intake.proposals import Proposal, propose
-from approvals.models import Action
+from approvals.models import Action, Artifact
 from core.accounts import agents
 from core.accounts.models import OPERATOR
 from core.errors import TooMany
-from sagas import opening
+from sagas import memory, opening
 from sagas.plans import PlannedStep
 from tests.actions.desk import Desk
 
@@ -64,6 +65,23 @@ def test_the_rate_refills_and_never_counts_a_replay(desk, settings, monkeypatch)
     assert desk.propose("tag", {"n": 0}, key="k0").pk == first.pk
     now += 20
     assert desk.propose("tag", {"n": 3}).state == "ready"
+
+
+def test_uploads_and_values_in_memory_count_toward_the_rate(desk, settings, monkeypatch):
+    settings.LASTCALL_AGENT_RATE = 5
+    monkeypatch.setattr(limits, "time", type("Clock", (), {"monotonic": lambda: 1000}))
+    desk._publish(contracts=[{"name": "count", "value_schema": {"type": "integer"}}])
+    one = memory.Entry("count", 1)
+    run, _ = opening.open_saga(desk.agent, opening.Opening("saga", values={"a": one}))
+    memory.write(desk.agent, run.pk, {"b": one, "c": one})
+    uploads.upload(desk.agent, b"first", "text/plain")
+
+    with pytest.raises(TooMany):
+        uploads.upload(desk.agent, b"second", "text/plain")
+    with pytest.raises(TooMany):
+        memory.write(desk.agent, run.pk, {"d": one})
+
+    assert (Artifact.objects.count(), list(memory.of(run))) == (1, ["a", "b", "c"])
 
 
 def test_an_agent_far_from_its_limit_is_counted_once_in_a_hundred_actions(desk, django_assert_num_queries):

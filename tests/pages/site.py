@@ -8,7 +8,7 @@ from itertools import product
 from django.urls import URLResolver, get_resolver
 from django.utils import timezone
 
-from approvals.artifacts import files
+from approvals.artifacts import uploads
 from approvals.decisions import claims
 from approvals.intake.proposals import Proposal, propose
 from approvals.invariants import setting
@@ -82,7 +82,7 @@ class Site:
         bounded = agents.add("bounded", tools=["reply"], by=OPERATOR)
         setting.change(bounded, {"budgets": [{"calls": 5}], "conditions": [{"rule": "true"}]}, by=OPERATOR)
         [refused] = propose([(bounded, Proposal("k", HOSTILE, words()["arguments"]))])
-        file = files.upload(office.agent, HOSTILE.encode(), "text/plain")
+        file = uploads.upload(office.agent, HOSTILE.encode(), "text/plain")
         self.samples = {
             "filed": office.sent(Branch.SUCCESS, **words(tool="file", arguments={"file": file.reference})).pk,
             "sha256": file.sha256,

@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from approvals.artifacts import files
+from approvals.artifacts import uploads
 from catalog.models import Trial, Version
 from catalog.spec.cases import SuiteSpec
 from core.accounts import agents
@@ -99,7 +99,7 @@ def test_before_is_read_from_the_sandbox_and_a_case_can_vary(lab):
 
 
 def test_a_case_sends_the_file_that_it_names(lab):
-    file = files.upload(agents.add("helper", tools=["*"], by=OPERATOR), b"Dear all", "text/plain")
+    file = uploads.upload(agents.add("helper", tools=["*"], by=OPERATOR), b"Dear all", "text/plain")
     attaching = tool(artifacts={"letter": {"types": ["txt"], "sent_as": "text"}})
 
     lab.test(attaching, cases=[WORKS | {"arguments": {"letter": file.reference}}], calls=1)

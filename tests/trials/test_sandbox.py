@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from approvals.artifacts import files
+from approvals.artifacts import uploads
 from approvals.intake.proposals import Proposal, propose
 from catalog import credentials
 from catalog.changes import publishing
@@ -87,7 +87,7 @@ def test_a_real_files_secrets_reach_neither_a_sandbox_nor_a_replay(lab):
     lab.publish(taking({"secret": True}))
     agent = agents.add("bot", tools=["*"], by=OPERATOR)
     real, made_up = (
-        {"file": files.upload(agent, content, "application/json").reference}
+        {"file": uploads.upload(agent, content, "application/json").reference}
         for content in (b'{"pin": "hunter2"}', b'{"pin": "0000"}')
     )
     propose([(agent, Proposal("one", "charge", real))])
