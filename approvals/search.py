@@ -1,7 +1,7 @@
 """Searching the history, newest first, at a cost that doesn't grow with it.
 
 One filter picks an index to walk, and the others are tested on each row as it passes. The walk stops when the page is
-full or its time is up, and says how far it got. So there is no text index for every proposal to pay for.
+full or it has read its fill, and says how far it got. So there is no text index for every proposal to pay for.
 """
 
 from dataclasses import dataclass
@@ -10,9 +10,9 @@ from functools import reduce
 from operator import or_
 from typing import Any
 
-from django.db.models import Case, OuterRef, Q, QuerySet, Subquery, TextField, Value, When
+from django.db.models import Case, OuterRef, Q, QuerySet, Subquery, TextField, When
 from django.db.models.functions import Coalesce
-from django.db.models.lookups import IContains
+from django.db.models.lookups import Exact, IContains
 
 from approvals import access
 from approvals.models import Decision
@@ -21,8 +21,8 @@ from core.accounts.models import Agent, User
 from core.fields import first_id
 from core.walks import Found, as_column, walk
 
-STRIDE = 5000  # rows in one query
-PATIENCE = 0.25  # seconds, after which a search for text takes no further stride
+REACH = 5000  # actions that one search reads
+TEXT_REACH = 25_000  # if it is for text, which people will wait longer for
 
 
 @dataclass(frozen=True)
@@ -58,16 +58,16 @@ def of_agent(name: str) -> Q:
 
 
 def find(user: User, wanted: Wanted, *, most: int) -> Found:
-    rows, key, is_exact = _walk(user, wanted)
+    rows, key, tests = _walk(user, wanted)
     if wanted.since:
         rows = rows.filter(**{f"{key}__gte": first_id("act", wanted.since)})
     ends = [wanted.before, first_id("act", wanted.until) if wanted.until else ""]
-    before, stride = min(filter(None, ends), default=""), None if is_exact else STRIDE
-    return walk(rows, key, before=before, most=most, stride=stride, patience=PATIENCE if wanted.words else 0)
+    before = min(filter(None, ends), default="")
+    return walk(rows, key, tests, before=before, most=most, reach=TEXT_REACH if wanted.words else REACH)
 
 
-def _walk(user: User, wanted: Wanted) -> tuple[QuerySet[Any, Any], str, bool]:
-    """Rows of an id and whether it matches, the column that orders them, and whether all of them match."""
+def _walk(user: User, wanted: Wanted) -> tuple[QuerySet[Any, Any], str, list[Q]]:
+    """Rows that an index gives in order, their column that holds an action's id, and what each must pass."""
     actions, words = access.actions(user), wanted.words
     named = Q(pk=words) | Q(run=words)
     is_id = words.startswith(("act_", "run_")) and actions.filter(named).exists()
@@ -81,10 +81,7 @@ def _walk(user: User, wanted: Wanted) -> tuple[QuerySet[Any, Any], str, bool]:
     text = [containing(user, words)] if words and not is_id else []
     if wanted.person:
         person = User.objects.filter(username=wanted.person).values_list("pk", flat=True)
-        decisions = Decision.objects.filter(reviewer__in=list(person)).order_by("-action_id")
         tests = [*indexed, *text]
-        hit = Subquery(actions.filter(pk=OuterRef("action_id")).values_list(as_column(tests))) if tests else Value(1)
-        return decisions.values_list("action_id", hit), "action_id", not tests
-
-    tests = [*indexed[1:], *text]
-    return actions.filter(*indexed[:1]).order_by("-pk").values_list("pk", as_column(tests)), "pk", not tests
+        passes = Subquery(actions.filter(pk=OuterRef("action_id")).values_list(as_column(tests)))
+        return Decision.objects.filter(reviewer__in=list(person)), "action_id", [Q(Exact(passes, 1))] if tests else []
+    return actions.filter(*indexed[:1]), "pk", [*indexed[1:], *text]

@@ -37,6 +37,17 @@ class Filters(forms.Form):
             name = min(self.errors)
             raise Invalid(f"The filter {name} can't be used. {self.errors[name][0]}")
 
+    @property
+    def since_at(self) -> datetime | None:
+        return self._moment("since", time.min)
+
+    @property
+    def until_at(self) -> datetime | None:
+        return self._moment("until", time.max)
+
+    def _moment(self, name: str, of_day: time) -> datetime | None:
+        return datetime.combine(given, of_day, UTC) if (given := self.cleaned_data[name]) else None
+
     def events(self) -> QuerySet[Event]:
         given, events = self.cleaned_data, Event.objects.all()
         if actor := given["actor"]:
@@ -46,8 +57,8 @@ class Filters(forms.Form):
         if subject := given["subject"]:
             named = [*User.objects.filter(username__iexact=subject), *Agent.objects.filter(name=subject)]
             events = events.filter(subject__in=[subject, *(holder.ref for holder in named)])  # type: ignore[attr-defined]
-        if since := given["since"]:
-            events = events.filter(at__gte=datetime.combine(since, time.min, UTC))
-        if until := given["until"]:
-            events = events.filter(at__lte=datetime.combine(until, time.max, UTC))
+        if self.since_at:
+            events = events.filter(at__gte=self.since_at)
+        if self.until_at:
+            events = events.filter(at__lte=self.until_at)
         return events

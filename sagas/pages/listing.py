@@ -19,7 +19,7 @@ KINDS = {
     "undo": ("Undos of one action", Q(undoes__isnull=False)),
 }
 NEEDS_A_PERSON = "person"
-STRIDE = 2000  # runs in one query of a search
+REACH = 5000  # runs that one search for text reads
 
 
 class RunFilters(lists.Filters):
@@ -48,9 +48,7 @@ class RunFilters(lists.Filters):
             rows = rows.filter(pk__in=queue.waiting(user).filter(run__isnull=False).values("run").union(asked))
         elif given["state"]:
             rows = rows.filter(state=given["state"])
-        listed = rows.order_by("-pk").values_list("pk", walks.as_column(tests))
-        before, stride = given["before"], STRIDE if tests else None
-        return walks.walk(listed, "pk", before=before, most=lists.PAGE_SIZE, stride=stride, patience=search.PATIENCE)
+        return walks.walk(rows, "pk", tests, before=given["before"], most=lists.PAGE_SIZE, reach=REACH)
 
 
 def runs(request: HttpRequest) -> HttpResponse:
@@ -61,6 +59,6 @@ def runs(request: HttpRequest) -> HttpResponse:
         request,
         "runs/runs.html",
         lambda: {"found": found, "rows": rows, "filters": filters},
-        # A search that ran out of time would only do so again.
+        # A search that stopped short is too costly to repeat.
         watching=None if found.searched_to else [(row.run.pk, row.run.size, row.badge) for row in rows],
     )

@@ -12,7 +12,7 @@ from django.core.management import CommandError, call_command
 
 from core.accounts import people
 from core.accounts.models import OPERATOR
-from core.audit import reading, sealing
+from core.audit import paging, reading, sealing
 from core.audit.models import Event
 
 pytestmark = pytest.mark.django_db
@@ -89,9 +89,8 @@ def test_the_page_walks_back_through_everything_with_a_fixed_number_of_queries(a
     assert ("<b>" in first, sealing.newest().head in first, "Sealing is behind" in first) == (False, True, False)
 
 
-def test_a_search_that_runs_out_of_time_goes_on_from_there_and_misses_nothing(admin, monkeypatch):
-    monkeypatch.setattr("core.audit.pages.STRIDE", 3)
-    monkeypatch.setattr("core.audit.pages.PATIENCE", 0)
+def test_a_search_that_stops_short_goes_on_from_there_and_misses_nothing(admin, monkeypatch):
+    monkeypatch.setattr("core.audit.paging.REACH", 3)
     ids = [add(name) for name in ["dana"] * 5 + ["other"] * 3]
     pages = [admin.get("/audit/?actor=dana")]
     while before := pages[-1].context["found"].before:
@@ -99,6 +98,25 @@ def test_a_search_that_runs_out_of_time_goes_on_from_there_and_misses_nothing(ad
 
     assert "No match so far" in pages[0].text
     assert [event.pk for page in pages for event in page.context["found"].events] == ids[4::-1]
+
+
+@pytest.mark.parametrize("day", [1, 2, 9, 20])
+def test_a_day_long_past_is_found_without_walking_back_to_it(monkeypatch, django_assert_max_num_queries, day):
+    monkeypatch.setattr(paging, "REACH", 90)
+    monkeypatch.setattr(paging, "MARGIN", 10)
+    days = [one for one in range(1, 21) for _ in range(30)]
+    for midnight in range(30, len(days), 30):  # a slow transaction writes the day before, five events late
+        days.insert(midnight + 4, days.pop(midnight - 1))
+    events = Event.objects.bulk_create(
+        Event(pk=1 + n + n // 7, at=datetime(2020, 1, one, tzinfo=UTC)) for n, one in enumerate(days)
+    )[::-1]
+    date = f"2020-01-{day:02}"
+
+    with django_assert_max_num_queries(7):
+        of_the_day = paging.find(paging.PageFilters({"since": date, "until": date}))
+    assert of_the_day == ([event for event in events if event.at.day == day], None, None)
+    up_to_it = paging.find(paging.PageFilters({"until": date}))
+    assert up_to_it.events == [event for event in events if event.at.day <= day][: paging.PAGE_SIZE]
 
 
 def test_the_page_says_when_sealing_is_behind(admin):

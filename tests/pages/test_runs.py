@@ -145,9 +145,8 @@ def test_what_does_not_exist_is_not_found(office, page):
     assert office.dana.get(page).status_code == 404
 
 
-def test_a_search_of_runs_that_runs_out_of_time_says_so_and_goes_on_from_there(office, monkeypatch):
-    monkeypatch.setattr("sagas.pages.listing.STRIDE", 2)
-    monkeypatch.setattr("approvals.search.PATIENCE", 0)
+def test_a_search_of_runs_that_stops_short_says_so_and_goes_on_from_there(office, monkeypatch):
+    monkeypatch.setattr("sagas.pages.listing.REACH", 2)
     wanted, *_ = (office.propose(run=name).run for name in ("needle", "hay", "straw"))
 
     first = office.dana.get("/runs/?q=needle")

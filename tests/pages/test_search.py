@@ -77,13 +77,25 @@ def test_a_secret_is_never_found_but_the_fields_beside_it_are(office, at):
 
 
 def test_a_search_that_stops_early_says_so_and_goes_on_without_a_gap(office, monkeypatch):
-    monkeypatch.setattr(search, "STRIDE", 3)
-    monkeypatch.setattr(search, "PATIENCE", 0)
+    monkeypatch.setattr(search, "TEXT_REACH", 3)
     made = [office.propose({"n": n, "kind": "needle" if n in (0, 3, 4) else "hay"}) for n in range(8)]
     seen = list(pages(office, "/actions/?q=needle"))
     assert [list(page.context["rows"]) for page in seen] == [[], [made[4], made[3]], [made[0]]]
     assert ["Searched back to" in page.text for page in seen] == [True, True, False]
     assert "Nothing matches" not in seen[0].text
+
+
+def test_a_search_makes_as_many_queries_however_far_back_it_reads(office, monkeypatch):
+    monkeypatch.setattr(search, "TEXT_REACH", 4)
+
+    def queries_after(count):
+        for n in range(count):
+            office.propose({"n": n})
+        with CaptureQueriesContext(connection) as queries:
+            assert search.find(office.dana.user, search.Wanted(words="nowhere"), most=50).ids == []
+        return len(queries)
+
+    assert queries_after(1) == queries_after(9)
 
 
 def test_paging_visits_everything_once_even_as_the_list_shrinks(office, monkeypatch):
@@ -100,7 +112,7 @@ def test_paging_visits_everything_once_even_as_the_list_shrinks(office, monkeypa
     assert visited == made
 
 
-def test_the_history_never_counts_or_skips_and_lists_no_tools(office):
+def test_the_history_never_counts_and_lists_no_tools(office):
     office.propose()
     with CaptureQueriesContext(connection) as queries:
         page = office.dana.get("/actions/?q=x&state=failed").text
@@ -108,7 +120,7 @@ def test_the_history_never_counts_or_skips_and_lists_no_tools(office):
         one["sql"] for one in queries if "approvals_action" in one["sql"] and "'pending'" not in one["sql"]
     ]
     assert about_history
-    assert not [sql for sql in about_history if "COUNT(" in sql or "OFFSET" in sql]
+    assert not [sql for sql in about_history if "COUNT(" in sql]
     assert "list_charges" not in page
     assert re.findall('value="(.*?)"', office.dana.get("/actions/tool-names/?tool=CHARG").text) == [
         "charge",
