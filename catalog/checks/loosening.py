@@ -71,6 +71,10 @@ def _of_approval(old: ToolSpec, new: ToolSpec) -> Iterator[str]:
     for rule in old.approval.rules:
         if not any(_asks_as_much(other, rule) for other in new.approval.rules):
             yield f"An approval rule is gone, changed or asks for less: {rule.when.source if rule.when else 'always'}"
+    was, now = old.approval.escalate, new.approval.escalate
+    is_wider = now and (not was or now.to != was.to or now.after < was.after)
+    if is_wider and any(rule.reviewers for rule in old.approval.rules):
+        yield "Another group can approve in place of the reviewers that a rule names, or can do so sooner."
     if new.approval.expires_after > old.approval.expires_after:
         yield "An approval stays good for longer."
     if old.hold and (new.hold or timedelta()) < old.hold:

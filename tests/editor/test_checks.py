@@ -121,6 +121,10 @@ def rule(**fields):
     return {"approval": {"rules": [fields]}}
 
 
+def escalated(**escalate):
+    return {"approval": {"rules": [{"reviewers": "finance"}], "escalate": escalate or None}}
+
+
 def probing(**fields):
     return {"reconcile": {"probe": {"tool": "look"}} | fields}
 
@@ -151,6 +155,8 @@ def found(old, new):
         (rule(reviewers="finance"), rule()),
         (rule(), rule(when="args.cents > 9")),
         ({}, {"approval": {"expires_after": "2d"}}),
+        (escalated(), escalated(after="8h", to="leads")),
+        (escalated(after="8h", to="leads"), escalated(after="1s", to="leads")),
         ({"hold": "5m"}, {}),
         ({}, {"repeat_window": "1h"}),
         ({}, {"outcomes": {"refused_when": "status == 500"}}),
