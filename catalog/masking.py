@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
 from typing import Any
 from urllib.parse import quote, quote_plus, unquote
 
@@ -12,6 +13,8 @@ MASK = "••••••"
 SHORTEST = 3  # a shorter secret isn't looked for in text, where it would match by chance
 MOST_SOUGHT = 500  # each costs a pass over the text. With more, the whole text is masked
 ALTERNATIVES = ("allOf", "anyOf", "oneOf", "then", "else")
+DEPENDENT = ("dependentSchemas", "dependencies")
+REFERENCES = ("$ref", "$dynamicRef", "$recursiveRef")
 OTHER_MEMBERS = ("additionalProperties", "unevaluatedProperties")
 OTHER_ITEMS = ("items", "additionalItems", "unevaluatedItems", "contains")
 
@@ -86,20 +89,28 @@ class Marks:
             if isinstance(part := schemas.pop(), dict) and id(part) not in found:
                 found[id(part)] = part
                 schemas += [one for key in ALTERNATIVES if key in part for one in _listed(part[key])]
-                schemas += part.get("dependentSchemas", {}).values()
-                if isinstance(reference := part.get("$ref"), str):
-                    schemas += self._targets(reference)
+                schemas += [one for key in DEPENDENT if isinstance(part.get(key), dict) for one in part[key].values()]
+                for reference in map(part.get, REFERENCES):
+                    schemas += self._targets(reference) if isinstance(reference, str) else ()
         return list(found.values())
 
     def _targets(self, reference: str) -> list[Any]:
-        if reference != "#" and not reference.startswith("#/"):
-            names = (reference, reference.partition("#")[2])
-            return [part for part in _objects(self._root) if part.get("$anchor", part.get("$id")) in names]
-        found: Any = self._root
-        for name in unquote(reference).split("/")[1:]:
-            members = {str(index): one for index, one in enumerate(found)} if isinstance(found, list) else found
-            found = members.get(name.replace("~1", "/").replace("~0", "~")) if isinstance(members, dict) else None
-        return [found]
+        """Every part that a reference could mean. Where `$id` leaves that open, too many are better than too few."""
+        address, _, fragment = unquote(reference).partition("#")
+        if fragment and not fragment.startswith("/"):
+            return [
+                part
+                for part in _objects(self._root)
+                if fragment in (part.get("$anchor"), part.get("$dynamicAnchor")) or part.get("$id") == f"#{fragment}"
+            ]
+        file = address.rpartition("/")[2]
+        return [exactjson.pointed_at(part, fragment) for name, part in self._documents if name == file or not address]
+
+    @cached_property
+    def _documents(self) -> list[tuple[str, dict[str, Any]]]:
+        """The root and the parts that have an address of their own, each with the last step of that address."""
+        named = ((str(part.get("$id", "")).partition("#")[0], part) for part in _objects(self._root))
+        return [(address.rpartition("/")[2], part) for address, part in named if address or part is self._root]
 
 
 def _of_member(parts: list[dict[str, Any]], name: str) -> list[Any]:

@@ -51,6 +51,14 @@ def field_name(path: Iterable[str | int]) -> str:
     return storable(name.removeprefix("."))[:200]
 
 
+def pointed_at(value: Any, pointer: str) -> Any:
+    """The part that a JSON Pointer such as `/items/0` names, or None."""
+    for step in pointer.split("/")[1:]:
+        members = {str(index): one for index, one in enumerate(value)} if isinstance(value, list) else value
+        value = members.get(step.replace("~1", "/").replace("~0", "~")) if isinstance(members, dict) else None
+    return value
+
+
 def storable(text: str) -> str:
     """Text that both databases and the expression engine take whole."""
     return UNSTORABLE.sub("\ufffd", text)

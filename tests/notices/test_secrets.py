@@ -40,10 +40,17 @@ def assert_clean(*texts):
         ({"properties": {"b": {}}, "additionalProperties": HIDDEN}, {"b": "x", "c": "x"}, {"b": "x", "c": MASK}),
         ({"patternProperties": {"_key$": HIDDEN}}, {"a_key": "x", "b": "x"}, {"a_key": MASK, "b": "x"}),
         ({"properties": {"n": {"$ref": "#/properties/a"}, "k": HIDDEN}}, {"n": {"k": "x"}}, {"n": {"k": MASK}}),
+        ({"$ref": "https://shop.example/pay#/$defs/key"}, "x", MASK),
+        ({"$dynamicRef": "#/$defs/key"}, "x", MASK),
+        ({"$ref": "#pin", "$defs": {"pin": HIDDEN | {"$anchor": "pin"}}}, "x", MASK),
+        ({"$ref": "pin", "$defs": {"pin": HIDDEN | {"$id": "https://shop.example/pin"}}}, "x", MASK),
+        ({"$id": "card", "$ref": "#/$defs/pin", "$defs": {"pin": HIDDEN}}, "x", MASK),
+        ({"dependencies": {"b": {"properties": {"c": HIDDEN}}}}, {"b": 1, "c": "x"}, {"b": 1, "c": MASK}),
     ],
 )
 def test_a_marked_field_is_masked_wherever_the_schema_puts_it(schema, value, shown):
-    assert Marks({"properties": {"a": schema}, "$defs": {"key": HIDDEN}}).masked({"a": value}) == {"a": shown}
+    root = {"$id": "https://shop.example/pay", "properties": {"a": schema}, "$defs": {"key": HIDDEN}}
+    assert Marks(root).masked({"a": value}) == {"a": shown}
 
 
 @pytest.mark.parametrize(
