@@ -52,6 +52,7 @@ def rotate(*, by: Actor, old_key_is_lost: bool = False) -> Rotation:
             ring.switch_to(key)
             record("key.rotated", f"key:{key_id}", actor=by)
             sealing.seal_under_new_key()
+        ring.wrap_retired(key)
         cipher, encrypted, unreadable = encryption.cipher([key, *ring.known().values()]), 0, 0
         revisions = {service.name: service.revision for service in Service.objects.all()}
         for row, column, values, names in _stored():

@@ -52,14 +52,16 @@ def known() -> dict[str, str]:
 
 
 def switch_to(key: str) -> None:
-    """Make a key current. Old seals stay checkable with it alone, because it opens the keys that made them."""
-    keys = known()
-    for row in Key.objects.all():
-        row.is_current = False
-        if row.pk in keys:
-            row.wrapped = cipher(key, "keys").encrypt(keys[row.pk].encode()).decode()
-        row.save()
+    Key.objects.update(is_current=False)
     Key.objects.create(id=material.id_of(key), is_current=True)
+
+
+def wrap_retired(current_key: str) -> None:
+    """Keep each retired key encrypted under the current one, which is then enough to check every old seal."""
+    keys = known()
+    for row in Key.objects.filter(is_current=False, pk__in=keys):
+        row.wrapped = cipher(current_key, "keys").encrypt(keys[row.pk].encode()).decode()
+        row.save()
 
 
 def cipher(key: str, purpose: str) -> Fernet:

@@ -138,6 +138,18 @@ def test_after_a_key_is_lost_work_goes_on_and_what_it_opened_is_reported(hold):
     assert (credential(), verifying.verify().problems()) == ("sesame", [])
 
 
+def test_a_lost_key_that_turns_up_can_be_put_away_like_any_other(hold):
+    person("dana")
+    sealing.seal_all()
+    hold(NEW)
+    keys("rotate", "--lost")
+    hold(NEW, OLD)
+    keys("rotate")
+    hold(NEW)
+
+    assert (credential(), verifying.verify().problems()) == ("sesame", [])
+
+
 @pytest.mark.parametrize("text", ["", " , ", "short", f"{OLD},short"], ids=["empty", "blank", "short", "one short"])
 def test_a_weak_key_is_refused(text):
     with pytest.raises(ValueError, match="at least 32"):
