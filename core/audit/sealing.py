@@ -6,6 +6,7 @@ from itertools import islice
 from django.db import connection
 from django.db.models import QuerySet, Subquery
 from django.db.models.functions import Coalesce
+from django.utils import timezone
 
 from core.audit import chain, reading
 from core.audit.models import Event, Horizon, Seal
@@ -21,7 +22,9 @@ SEALS_AT_ONCE = 5
 
 def due_at() -> datetime | None:
     """The oldest unsealed event is the due row. A row of its own would be one that every transaction had to write."""
-    return next((at + GATHER for (at,) in _oldest_unsealed()), None)
+    now = timezone.now()
+    # One that is dated in the future, by a wrong clock or a forger, must not keep those behind it unsealed.
+    return next((at + GATHER if at < now + GATHER else now for (at,) in _oldest_unsealed()), None)
 
 
 @prepared
@@ -54,7 +57,7 @@ def seal_all() -> None:
 
 
 def seal_under_new_key() -> None:
-    """An empty seal, after which the retired key is no longer enough to rewrite anything. The caller holds `LOCK`."""
+    """An empty seal, so that the chain so far is vouched for by the new key too. The caller holds `LOCK`."""
     _append(newest(), [], ring.current())
 
 

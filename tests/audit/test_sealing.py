@@ -3,9 +3,11 @@
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from datetime import timedelta
 
 import pytest
 from django.db import connection, transaction
+from django.utils import timezone
 
 from core.audit import sealing, verifying
 from core.audit.models import Event
@@ -57,6 +59,12 @@ def test_a_seal_never_passes_an_id_that_may_yet_commit(commits):
 
     report = verifying.verify()
     assert (report.problems(), report.intact, report.unsealed) == ([], 3 + commits, 0)
+
+
+@pytest.mark.django_db
+def test_an_event_from_a_clock_that_is_ahead_does_not_put_sealing_off():
+    Event.objects.create(at=timezone.now() + timedelta(days=365), actor="cli", kind="user.added", subject="user:1")
+    assert sealing.due_at() <= timezone.now()
 
 
 def test_a_running_lastcall_seals_by_itself_even_what_wakes_no_worker(scene):
