@@ -7,7 +7,7 @@ from django.core.exceptions import ValidationError
 
 from core import exactjson
 from core.accounts import names, tokens
-from core.accounts.models import Actor, Role, User
+from core.accounts.models import Actor, Link, Role, User
 from core.audit.trail import record
 from core.errors import Conflict, Invalid, NotFound
 from core.sql import lock_names
@@ -76,6 +76,7 @@ def set_password(user: User, password: str, *, by: Actor) -> None:
     with writing():
         if not User.objects.filter(pk=user.pk, is_active=True).update(password=user.password):
             raise Conflict(f"{user.name} has been deactivated.")
+        user.links.filter(purpose=Link.Purpose.SET_PASSWORD).delete()
         record("user.password_set", user.ref, actor=by)
 
 

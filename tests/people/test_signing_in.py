@@ -107,6 +107,12 @@ def test_the_secret_is_stored_only_encrypted_and_only_once_the_app_has_it(dana):
     assert [kind for kind, _, _ in events(dana.user, "user.totp")] == ["user.totp_on", "user.totp_off"]
 
 
+def test_a_new_password_ends_a_link_that_would_set_another(dana, client):
+    link = link_for(dana.user)
+    dana.post("/account/", {"do": "password"} | CHOSEN)
+    assert client.post(link, CHOSEN).status_code == 404
+
+
 def test_a_new_password_signs_out_every_other_browser(dana, client):
     sign_in(client, "dana")
     assert "too short" in dana.post("/account/", {"do": "password", "password": "short", "again": "short"}).text
