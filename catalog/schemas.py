@@ -20,6 +20,10 @@ class Problem:
     message: str
 
 
+class Caution(Problem):
+    """Worth a look, but no reason to refuse."""
+
+
 class Schema:
     def __init__(self, document: dict[str, Any]) -> None:
         self.document = document

@@ -8,11 +8,10 @@ from catalog import credentials, data_contracts
 from catalog.changes import majors
 from catalog.changes.plans import MAX_SHOWN, Plan, ServiceChange, ToolChange, Unsound, listed
 from catalog.checks import loosening, soundness, staffing
-from catalog.checks.references import Caution
 from catalog.compatibility import evolution, joints
 from catalog.contracts import gate, suites
 from catalog.models import DataContract, Service, Suite, Tool, Version
-from catalog.schemas import Problem
+from catalog.schemas import Caution, Problem
 from catalog.spec.cases import SuiteSpec
 from catalog.spec.channels import ContractSpec
 from catalog.spec.services import ServiceSpec

@@ -4,13 +4,13 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from catalog.compatibility.joints import ACTION
 from catalog.expressions import Expression
-from catalog.schemas import Problem
+from catalog.schemas import Caution, Problem
 from catalog.spec.values import Spec
 from core import exactjson
 from core.wording import suggestion
 
-ACTION = ("id", "key", "sent_at", "on_behalf_of")
 # An output schema describes a success, and these rules also read the bodies of other replies.
 ON_ANY_REPLY = {
     "outcomes.refused_when": "result",
@@ -18,10 +18,6 @@ ON_ANY_REPLY = {
     "outcomes.pending_when": "result",
     "reconcile.absent_when": "probe",
 }
-
-
-class Caution(Problem):
-    """Worth a look, but no reason to refuse."""
 
 
 @dataclass(frozen=True)
@@ -59,11 +55,8 @@ class Shape:
         return shapes, required, is_open or not declared
 
     def _resolved(self, reference: Any) -> Any:
-        start, *steps = str(reference).split("/")
-        found = self.root if start == "#" else None
-        for step in steps:
-            found = found.get(step.replace("~1", "/").replace("~0", "~")) if isinstance(found, dict) else None
-        return found
+        address, _, pointer = str(reference).partition("#")
+        return exactjson.pointed_at(self.root, pointer) if not address and pointer[:1] in ("", "/") else None
 
 
 def _part(schema: dict[str, Any], key: str, kind: type) -> Any:
@@ -75,7 +68,7 @@ def shapes(tool: Mapping[str, Any], outputs: Mapping[str, Any]) -> dict[str, Sha
     """Each variable's shape, from a tool as written and the output schemas of the tools that it names, by key."""
     schemas = {
         "args": tool.get("input_schema"),
-        "action": {"properties": dict.fromkeys(ACTION, True), "required": list(ACTION)},
+        "action": ACTION,
         "result": tool.get("output_schema"),
         "before": outputs.get("before"),
         "now": outputs.get("before"),

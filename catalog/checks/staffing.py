@@ -4,9 +4,8 @@ from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property
 
-from catalog.checks.references import Caution
 from catalog.models import Policy
-from catalog.schemas import Problem
+from catalog.schemas import Caution, Problem
 from catalog.spec.tools import ToolSpec
 from core import writes
 from core.accounts.models import Actor, Role, User

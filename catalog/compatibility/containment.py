@@ -1,5 +1,6 @@
 """What can be proved about two JSON Schemas, and where they part."""
 
+import re
 from collections.abc import Iterable
 from typing import Any
 
@@ -12,9 +13,11 @@ from core.wording import shortened
 Document = dict[str, Any]
 
 NOTHING: Document = {"not": {}}
-ROOT_KEYS = ("$schema", "$defs", "definitions")
+DEFINITIONS = ("$defs", "definitions")
+ROOT_KEYS = ("$schema", *DEFINITIONS)
 ANNOTATIONS = {"title", "description", "examples", "default", "deprecated", "$comment", *ROOT_KEYS}
 MOST_HOPS = 20
+REFERS_ELSEWHERE = re.compile(r'"\$(?:ref|dynamicRef|recursiveRef)":(?!"#/(?:\$defs|definitions)/)')
 
 
 def covers(wide: Document, narrow: Document) -> bool | None:
@@ -44,7 +47,7 @@ def resolved(schema: Document) -> Document:
         if "$ref" not in schema:
             return schema
         steps = str(schema["$ref"]).split("/")
-        is_local = len(steps) == 3 and steps[0] == "#" and steps[1] in ROOT_KEYS[1:]
+        is_local = len(steps) == 3 and steps[0] == "#" and steps[1] in DEFINITIONS
         schema = standalone(schema.get(steps[1], {}).get(steps[2]) if is_local else None, schema)
     return {}
 
@@ -54,9 +57,12 @@ def standalone(part: Any, root: Document) -> Document:
     if not isinstance(part, dict):
         return NOTHING if part is False else {}
     whole = part | {key: root[key] for key in ROOT_KEYS if key in root}
-    text = exactjson.dumps(whole).replace(" ", "")
-    local = sum(text.count(f'"$ref":"#/{key}/') for key in ROOT_KEYS[1:])
-    return whole if text.count('"$ref":') + text.count('Ref":') == local else {}
+    return whole if is_self_contained(whole) else {}
+
+
+def is_self_contained(schema: Document) -> bool:
+    """Whether it refers only to its definitions, so that a part of it means the same when it is lifted out."""
+    return not REFERS_ELSEWHERE.search(exactjson.dumps(schema))
 
 
 def member(schema: Document, name: str) -> Document:
@@ -75,7 +81,9 @@ def at(schema: Document, path: Iterable[str]) -> tuple[Document, bool]:
     """A schema for the value at a path, and whether that is sure to be there."""
     is_there = True
     for name in path:
-        is_there &= name in resolved(schema).get("required", ())
+        holder = resolved(schema)
+        # `required` says nothing of a value that isn't an object, such as a null.
+        is_there &= holder.get("type") == "object" and name in holder.get("required", ())
         schema = member(schema, name)
     return schema, is_there
 
@@ -88,7 +96,7 @@ def without_news(wide: Any, narrow: Any) -> Any:
     if "properties" in wide:
         shared = (name for name in wide["properties"] if name in known)
         wide["properties"] = {name: without_news(wide["properties"][name], known[name]) for name in shared}
-    for key in ("$defs", "definitions"):
+    for key in DEFINITIONS:
         if isinstance(wide.get(key), dict) and isinstance(narrow.get(key), dict):
             wide[key] = {name: without_news(part, narrow[key].get(name)) for name, part in wide[key].items()}
     if "items" in wide:

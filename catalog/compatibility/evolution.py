@@ -5,11 +5,10 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
 
-from catalog.checks.references import Caution
 from catalog.compatibility import containment, implication
 from catalog.compatibility.containment import Document
 from catalog.compatibility.joints import schema_of
-from catalog.schemas import Problem
+from catalog.schemas import Caution, Problem
 from catalog.spec.shapes import PLACEHOLDER
 from catalog.spec.tools import ToolSpec
 from core import exactjson
@@ -64,7 +63,7 @@ def _of_schemas(old: ToolSpec, new: ToolSpec) -> Iterator[Finding]:
         if exactjson.fingerprint(wide) == exactjson.fingerprint(narrow):  # to Python, 1 is true
             continue
         # Arguments are always a map. That isn't added to a schema that a part of it could refer back to.
-        if end == "input" and containment.standalone(narrow, narrow) == narrow:
+        if end == "input" and containment.is_self_contained(narrow):
             narrow = {"type": "object"} | narrow
         yield from _of_schema(f"{end}_schema", wide, narrow)
 

@@ -17,11 +17,14 @@ Path = tuple[str, ...]
 Sources = Mapping[Path, Document]  # what an expression can read, such as ("steps", "a", "result")
 
 STRING, NULL, OBJECT = ({"type": name} for name in ("string", "null", "object"))
-ACTION = {"properties": dict.fromkeys(names := ["id", "key", "sent_at", "on_behalf_of"], STRING), "required": names}
+ACTION_FIELDS = ["id", "key", "sent_at", "on_behalf_of"]
+ACTION = OBJECT | {"properties": dict.fromkeys(ACTION_FIELDS, STRING), "required": ACTION_FIELDS}
 PLAIN_OBJECT = {"type", "properties", "required", "additionalProperties", *containment.ANNOTATIONS}
 
 
 class Kind(StrEnum):
+    """What it takes to join the two ends, from least to most."""
+
     DIRECT = "direct"
     CEL = "cel"
     AGENT = "agent"
@@ -94,7 +97,24 @@ def _is_prose(schema: Document) -> bool:
     return schema.get("type") == "string" and not schema.keys() & {"enum", "const", "pattern", "format"}
 
 
+def _is_arguments(start: Path) -> bool:
+    return start == ("args",) or start[2:] == ("arguments",)
+
+
+def _may_lose_a_field(value: Document, wanted: Document, depth: int = 4) -> bool:
+    """Whether a required field could be null, at any depth, and so be dropped when the value is merged."""
+    wanted = containment.resolved(wanted)
+    if any(not containment.are_disjoint(containment.member(value, name), NULL) for name in wanted.get("required", ())):
+        return True
+    return any(
+        depth == 0 or _may_lose_a_field(containment.member(value, name), containment.member(wanted, name), depth - 1)
+        for name in wanted.get("properties", ())
+    )
+
+
 class _Fitting:
+    """Holds what an expression gives against a tool's input schema. A field that fits yields nothing."""
+
     def __init__(self, sources: Sources, consumer: ToolSpec, given: Mapping[str, Any] | None) -> None:
         self.sources, self.consumer, self.is_merged, self.given = sources, consumer, given is not None, given or {}
         self.wanted = containment.resolved(schema_of(consumer, "input"))
@@ -104,7 +124,12 @@ class _Fitting:
     def read(self, tokens: Tokens) -> _Value | None:
         path = syntax.path(tokens) or ()
         start = next((path[:length] for length in range(len(path), 0, -1) if path[:length] in self.sources), None)
-        return _Value(".".join(path), *containment.at(self.sources[start], path[len(start) :])) if start else None
+        if not start:
+            return None
+        schema = self.sources[start]
+        if schema and _is_arguments(start):  # they are a map, whether or not their schema says so
+            schema = schema | OBJECT
+        return _Value(".".join(path), *containment.at(schema, path[len(start) :]))
 
     def of_entries(self, entries: dict[str, Tokens]) -> Iterator[Joint]:
         yield from (self._lacking(name, Fit.MISFIT) for name in self.required if name not in entries)
@@ -115,7 +140,7 @@ class _Fitting:
                 yield from self._of_field(name, value)
             elif gathered := self._gathered(tokens):
                 yield from self._of_gathering(name, gathered)
-            elif containment.member(self.wanted, name):
+            else:
                 yield _unproved(f"{name} is computed, so it can only be checked at the call.")
         yield from self._of_the_rest()
 
@@ -141,12 +166,16 @@ class _Fitting:
             yield _unproved(f"{whole.name} may hold fields that its schema doesn't describe.")
         if not whole.is_there:
             yield _unproved(f"{whole.name} may be missing.")
+        elif schema.get("type") != "object":
+            yield _unproved(f"{whole.name} may not be a map.")
         yield from self._of_the_rest()
 
     def _of_the_rest(self) -> Iterator[Joint]:
-        if schema_of(self.consumer, "input").keys() - PLAIN_OBJECT or self.consumer.input_schema is None:
-            how = "has no input schema" if self.consumer.input_schema is None else "has rules across its arguments"
-            yield _unproved(f"{self.consumer.name} {how}.")
+        schema = schema_of(self.consumer, "input")
+        if self.consumer.input_schema is None:
+            yield _unproved(f"{self.consumer.name} has no input schema.")
+        elif schema.keys() - PLAIN_OBJECT or not containment.is_self_contained(schema):
+            yield _unproved(f"{self.consumer.name} has rules across its arguments.")
 
     def _of_field(self, name: str, value: _Value, *, may_be_left_out: bool = False) -> Iterator[Joint]:
         wanted, takes = containment.member(self.wanted, name), f"what {self.consumer.name} takes as {name}"
@@ -167,6 +196,8 @@ class _Fitting:
             yield _unproved(f"{value.name} may not be {takes}.")
         elif not (value.is_there or may_be_left_out):
             yield _unproved(f"{value.name} may be missing.")
+        elif self.is_merged and _may_lose_a_field(value.schema, wanted):
+            yield _unproved(f"{value.name} may hold a null where a field is required, and an adapter drops nulls.")
 
     def _lacking(self, name: str, fit: Fit) -> Joint:
         wanted, opening = containment.member(self.wanted, name), f"{self.consumer.name} requires {name}"
@@ -207,7 +238,7 @@ class _Fitting:
         return [_Value(f"{value.name}[]", containment.items(value.schema), value.is_there) for value in values]
 
     def _of_gathering(self, name: str, values: list[_Value]) -> Iterator[Joint]:
-        wanted = containment.resolved(containment.member(self.wanted, name))
+        wanted = containment.resolved(written := containment.member(self.wanted, name))
         each = containment.items(wanted)
         alike = list({exactjson.fingerprint(value.schema): value for value in values}.values())
         if containment.are_disjoint(wanted, {"type": "array"}):
@@ -222,7 +253,7 @@ class _Fitting:
         for value in alike:
             if containment.are_disjoint(value.schema, each) and not value.name.endswith("[]"):
                 yield Joint(Kind.CEL, Fit.MISFIT, f"{value.name} can never be one of {self.consumer.name}'s {name}.")
-        is_plain = wanted.keys() <= {"type", "items", *containment.ANNOTATIONS}
+        is_plain = {*written, *wanted} <= {"$ref", "type", "items", *containment.ANNOTATIONS}
         is_one_shape = len(alike) == 1 and alike[0].schema and not each
         if not ((is_described or is_one_shape) and is_plain and all(value.is_there for value in values)):
             yield _unproved(f"The outputs that {name} gathers can't be proved compatible with it and each other.")

@@ -6,10 +6,9 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 from typing import Any
 
-from catalog.checks.references import Caution
 from catalog.editor.sheets import Filled, Sheet, holds, value_at
 from catalog.editor.slots import STORED, Choice, Rows, Slot, When, cel_at, declared, is_typed_secret
-from catalog.schemas import Problem
+from catalog.schemas import Caution, Problem
 from catalog.spec.values import Spec, format_duration
 from core import exactjson
 

@@ -7,9 +7,10 @@ from typing import Any
 
 from catalog.changes import reviews
 from catalog.checks import references
-from catalog.checks.references import Caution, Shape
+from catalog.checks.references import Shape
 from catalog.expressions import Expression, ExpressionError, Scope
 from catalog.models import Tool
+from catalog.schemas import Caution
 from catalog.spec.values import Cel, read_expression
 from core import exactjson
 from core.wording import sentence, shortened

@@ -11,6 +11,7 @@ from tests.evolution.shapes import INTEGER, STRING, closed, record, spec
 
 ID, CENTS = record(id=STRING), record(cents=INTEGER)
 IDS = {"type": "array", "items": STRING}
+NULLABLE = record(line={"type": ["string", "null"]})
 SOURCES = {
     ("steps", name, "result"): schema
     for name, schema in {
@@ -19,6 +20,11 @@ SOURCES = {
         "numbered": record(id=INTEGER),
         "maybe": {"type": "object", "properties": {"id": STRING}},
         "linked": record(id={"$ref": "#/$defs/id"}) | {"$defs": {"id": INTEGER}},
+        "guest": record(customer=ID | {"type": ["object", "null"]}),
+        "void": closed(id=STRING) | {"type": ["object", "null"]},
+        "untyped": {"required": ["id"], "properties": {"id": STRING}},
+        "address": record(to=NULLABLE),
+        "paid": record(order=record(id=STRING, paymentRef=STRING)),
         "prose": STRING,
         "silent": {},
         "words": record(all=IDS),
@@ -56,6 +62,29 @@ def test_only_what_provably_cannot_fit_is_a_misfit(adapter, wanted, kind, fit):
 
     assert (joint.kind, joint.fit) == (kind, fit)
     assert bool(joint.message) == (fit != "fits")
+
+
+@pytest.mark.parametrize(
+    ("adapter", "wanted", "fit"),
+    [
+        ('{"id": steps.guest.result.customer.id}', ID, "unproved"),
+        ("steps.void.result", ID, "unproved"),
+        ('{"id": steps.untyped.result.id}', ID, "unproved"),
+        ('{"id": null}', record(id={}), "unproved"),
+        ('{"to": steps.address.result.to}', record(to=NULLABLE), "unproved"),  # the merge drops a null `line`
+        ('{"to": steps.address.result.to}', record(to=NULLABLE | {"required": []}), "fits"),
+        ('{"to": steps.charge.result.id}', record(to=record(paymentRef=STRING)), "misfit"),
+        ('{"id": steps.paid.result.order.id}', ID, "fits"),
+        ('{"b": steps.charge.result.id}', {"properties": {"a": INTEGER, "b": {"$ref": "#/properties/a"}}}, "unproved"),
+        (
+            '{"all": [steps.charge.result.id, steps.other.result.id]}',
+            record(all={"$ref": "#/$defs/ids", "maxItems": 1}) | {"$defs": {"ids": IDS}},
+            "unproved",
+        ),
+    ],
+)
+def test_a_joint_fits_only_if_no_valid_output_could_break_it(adapter, wanted, fit):
+    assert joints.examine(adapter, SOURCES, spec(input_schema=wanted), {}).fit == fit
 
 
 def test_a_plans_check_names_each_joint_and_refuses_a_misfit(office):
