@@ -8,10 +8,10 @@ import time
 
 import uvloop
 
-from benchmarks.scale import backlog, failover, history, idle, inputs, neighbours, soak, waiting
+from benchmarks.scale import backlog, calls, failover, history, idle, inputs, neighbours, soak, trail, waiting
 from tests.harness import MissingBinary
 
-USUAL = (idle, waiting, backlog, neighbours, failover, inputs, history)
+USUAL = (idle, calls, waiting, backlog, neighbours, failover, inputs, trail, history)
 SCENARIOS = {module.__name__.rpartition(".")[2]: module for module in (*USUAL, soak)}
 
 

@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Iterable
+import time
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from tests.harness import Stack
@@ -12,6 +13,12 @@ def show(what: str, figure: float, unit: str = "", *, at_most: float | None = No
     target = "" if at_most is None else f"at most {at_most:,g}" + ("" if figure <= at_most else "   MISSED")
     digits = 0 if figure >= 100 or isinstance(figure, int) else 1 if figure >= 10 else 2
     print(f"  {what:68}{figure:9,.{digits}f} {unit:4}{target}".rstrip(), flush=True)
+
+
+def milliseconds(work: Callable[[], object]) -> float:
+    began = time.perf_counter()
+    work()
+    return 1000 * (time.perf_counter() - began)
 
 
 def processes(stack: Stack) -> dict[str, int]:

@@ -14,13 +14,13 @@ from datetime import timedelta
 from functools import partial
 from typing import Any, NamedTuple
 
-from benchmarks.scale.gauges import show
+from benchmarks.scale.gauges import milliseconds, show
 from benchmarks.scale.rig import destination, session
 from benchmarks.scale.seeding import History
 from tests.gateway.wire import Wire
 from tests.harness import Agent, Person, Stack
 
-ROUNDS, METRICS_TOKEN = 3, uuid.uuid4().hex
+ROUNDS, METRICS_TOKEN = 5, uuid.uuid4().hex
 STATEMENT = re.compile(r"LOG:  (?:statement|execute [^:]*): (?!BEGIN|COMMIT|SELECT set_config)")
 SITE = """
     from types import SimpleNamespace
@@ -47,8 +47,8 @@ SWEEPS = """
 UNTIMED = ("/audit/export/", "/sign-in/", "/link/")
 SEARCHES = ("/audit/?actor", "/audit/?kind")  # of text, like each `q`
 FILTERS = {
-    "/inbox/": ["view=unclaimed", "tool=tool_57", "q=nowhere"],
-    "/actions/": ["tool=tool_7", "state=failed", "person=dana", "until={early}", "q=nowhere"],
+    "/inbox/": ["view=mine", "view=unclaimed", "tool=tool_57", "q=nowhere"],
+    "/actions/": ["tool=tool_7", "state=failed", "person=dana", "until={early}", "q=parcel", "q=nowhere"],
     "/runs/": ["state=person", "state=stuck", "kind=saga", "tool=refund", "tool=tool_7", "agent=helper", "q=nowhere"],
     "/audit/": ["actor=nobody", "kind=agent", "subject=helper", "until={early}", "since={early}"],
     "/contracts/": ["tool=tool_7", "kind=postcondition", "q=nowhere"],
@@ -120,20 +120,15 @@ def _calls(agent: Agent, person: Person, samples: dict[str, Any]) -> dict[str, C
 
 
 def measure(stack: Stack, doors: dict[str, Callable[[], object]]) -> dict[str, Cost]:
-    def seconds(door: Callable[[], object]) -> float:
-        began = time.perf_counter()
-        door()
-        return time.perf_counter() - began
-
     def queries(door: Callable[[], object]) -> int:
         with stack.postgres.log.open() as log:
             log.seek(0, 2)
             door()
             return len(STATEMENT.findall(log.read()))
 
-    times = {name: statistics.median(seconds(door) for _ in range(ROUNDS)) for name, door in doors.items()}
+    times = {name: statistics.median(milliseconds(door) for _ in range(ROUNDS)) for name, door in doors.items()}
     _log_statements(stack, "all")
-    costs = {name: Cost(1000 * times[name], queries(door)) for name, door in doors.items()}
+    costs = {name: Cost(times[name], queries(door)) for name, door in doors.items()}
     _log_statements(stack, "none")
     return costs
 

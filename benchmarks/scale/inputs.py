@@ -3,6 +3,7 @@
 import argparse
 import asyncio
 import json
+import re
 import time
 import uuid
 from collections import defaultdict
@@ -76,9 +77,15 @@ class Doors:
         form = {"data": {"service": name}, "files": {"file": (file.name, file.read_bytes())}}
         self._timed("import, page: preview", lambda: self._page("/catalog/import/", "POST", **form))
         self._timed("import, CLI: draft", self.stack.command, "catalog", "import", file, "--service", name)
+        path = f"/catalog/publish/?service={name}"
+        review = self._timed("import, page: review every draft", self._page, path)
+        signed = {"digest": re.findall(r'name="digest" value="(\w+)"', review)[0], "note": "Imported."}
+        self._timed("import, page: publish them", lambda: self._page(path, "POST", status=302, data=signed))
 
-    def _page(self, path: str, method: str = "GET", **form: Any) -> None:
-        _expect(self.stack.http.request(method, path, headers=self._browser, timeout=PATIENCE, **form).status_code, 200)
+    def _page(self, path: str, method: str = "GET", status: int = 200, **form: Any) -> str:
+        response = self.stack.http.request(method, path, headers=self._browser, timeout=PATIENCE, **form)
+        _expect(response.status_code, status)
+        return str(response.text)
 
     def _timed(self, what: str, door: Callable[..., Any], *arguments: Any) -> Any:
         began = time.perf_counter()
