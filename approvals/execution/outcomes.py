@@ -37,7 +37,7 @@ def classify(tool: ToolSpec, reply: Reply, scope: Scope, *, is_resend: bool = Fa
         return Outcome(Branch.IN_DOUBT, reply.problem)
     branch = _by_rules(tool, reply, scope) or _by_default(tool, reply, is_resend)
     why = reply.problem if branch == Branch.SUCCESS else _describe(reply)
-    return Outcome(branch, why, reply.result, retry_after=_retry_after(reply), content=reply.content)
+    return Outcome(branch, why, reply.result, retry_after=asked_wait(reply), content=reply.content)
 
 
 def _by_rules(tool: ToolSpec, reply: Reply, scope: Scope) -> Branch | None:
@@ -84,7 +84,7 @@ def _describe(reply: Reply) -> str:
     return f"{sentence(f'{opening}: {said}' if said else opening)} {reply.problem}".strip()
 
 
-def _retry_after(reply: Reply) -> timedelta | None:
+def asked_wait(reply: Reply) -> timedelta | None:
     given = reply.headers.get("retry-after", "").strip()
     if given.isascii() and given.isdigit():
         seconds = float(given)

@@ -48,14 +48,15 @@ class Sending:
 
 
 def start(notice: Notice, letter: Letter | None) -> Sending | None:
-    """Lease a locked notice, unless there is nothing to say."""
+    """Lease a locked notice, unless there is nothing to say or nobody to say it to."""
+    is_email = notice.channel is not None and notice.channel.kind == Channel.Kind.EMAIL
     post = notice.parent if notice.topic == Topic.CLOSED else None
     if post and post.stage == Stage.SENDING:  # the message to edit is still on its way
         due.schedule(notice, timezone.now() + BACKOFF[0])
-    elif letter is None or (post and not post.receipt):
+    elif letter is None or (post and not post.receipt) or (is_email and not email.is_known(notice.recipient)):
         _end(notice, Stage.DROPPED, problem="")
     else:
-        lease = timezone.now() + TIMEOUT + settings.LASTCALL_LEASE_MARGIN
+        lease = timezone.now() + (email.LONGEST if is_email else TIMEOUT) + settings.LASTCALL_LEASE_MARGIN
         due.schedule(notice, lease, stage=Stage.SENDING, attempts=notice.attempts + 1)
         return Sending(notice, letter)
     return None

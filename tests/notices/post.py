@@ -92,9 +92,9 @@ class Post:
         channel = Channel(kind="slack", address=address, **fields)
         return setup.save(channel, token="xoxb-the-token", signing_secret=SIGNING_SECRET, by=OPERATOR)
 
-    def add_webhook(self):
+    def add_webhook(self, target="/hook?token=in-the-url"):
         self.secret = setup.new_signing_secret()
-        url = f"{self.web.url}/hook?token=in-the-url"
+        url = f"{self.web.url}{target}"
         return setup.save(Channel(kind="webhook"), url=url, signing_secret=self.secret, by=OPERATOR)
 
     def deliver(self, **later):

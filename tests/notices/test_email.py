@@ -1,4 +1,5 @@
 import re
+from collections import Counter
 
 import pytest
 from django.test import Client
@@ -7,6 +8,7 @@ from approvals.models import Notice
 from approvals.notices import outbox
 from core.accounts import people
 from core.accounts.models import OPERATOR
+from lastcall.worker import courier
 from tests.harness import Scene, Stack, eventually
 from tests.notices.post import MailServer, publish, state
 
@@ -89,6 +91,56 @@ def test_a_busy_mail_server_is_tried_again_unless_the_question_has_been_answered
     post.mail.answer = "250 OK"
     assert readers(post, hours=1) == ["fay"]
     assert [(n.stage, n.problem) for n in Notice.objects.order_by("action")] == [("sent", ""), ("dropped", "")]
+
+
+def test_nothing_more_goes_to_someone_who_has_left_or_to_a_former_address(post, office):
+    gone, moved, _ = (post.person(name).user for name in ("gone", "moved", "sam"))
+    post.mail.answer = "451 Try later"
+    office.propose()
+    assert readers(post) == []
+
+    people.deactivate(gone, by=OPERATOR)
+    people.change(moved, roles=["reviewer"], groups=[], email="new@example.test", seen=people.stamp(moved), by=OPERATOR)
+    post.mail.answer = "250 OK"
+
+    assert readers(post, hours=1) == ["sam"]
+
+
+def test_a_mail_server_that_is_slow_at_each_step_gets_one_copy(post, office):
+    post.person("fay")
+    office.propose()
+    courier.claim(Counter())
+    _, under_way = courier.claim(Counter())
+
+    post.deliver(seconds=60)
+    assert readers(post, seconds=5) == []
+    post.finish(under_way)
+    assert readers(post, hours=1) == ["fay"]
+
+
+@pytest.mark.parametrize("sender", ["lc@bücher.test", "lc@xn--bcher-kva.test (Lastcall)", '"A, B" <lc@bücher.test>'])
+def test_a_message_id_is_well_formed_however_the_sender_is_written(post, office, settings, sender):
+    settings.DEFAULT_FROM_EMAIL = sender
+    post.person("fay")
+    office.propose()
+    post.deliver()
+    assert post.mail.take()[0]["Message-ID"] == f"<{Notice.objects.get().pk}@xn--bcher-kva.test>"
+
+
+@pytest.mark.parametrize(
+    ("wrong", "named"),
+    [
+        ({"DEFAULT_FROM_EMAIL": "Acme, Inc. <lc@example.test>"}, "LASTCALL_EMAIL_FROM"),
+        ({"EMAIL_HOST_USER": "lc", "EMAIL_HOST_PASSWORD": "pässword"}, "LASTCALL_EMAIL_URL"),
+    ],
+)
+def test_a_setting_that_mail_cannot_carry_is_named(post, office, settings, wrong, named):
+    for name, value in wrong.items():
+        setattr(settings, name, value)
+    post.person("fay")
+    office.propose()
+    assert readers(post) == []
+    assert named in Notice.objects.get().problem
 
 
 def test_a_task_goes_to_its_owner_and_to_everyone_each_day_that_it_is_overdue(post, office):

@@ -5,6 +5,7 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
+from django.utils.http import http_date
 from standardwebhooks import Webhook
 
 from approvals.models import Channel, Notice
@@ -70,6 +71,21 @@ def test_a_failure_backs_off_under_one_id_then_stays_visible_until_it_is_retried
     assert "be delivered" not in admin.get("/inbox/").text
     post.deliver(days=31)
     assert not Notice.objects.exists()
+
+
+def test_a_receiver_can_give_a_date_for_the_next_try(post):
+    post.add_webhook()
+    post.web.script(reply(503, headers={"Retry-After": http_date(timezone.now().timestamp() + 600)}))
+    outbox.alert("Look")
+    post.deliver()
+    assert Notice.objects.get().due_at > timezone.now() + timedelta(minutes=5)
+
+
+def test_a_signed_address_is_called_as_it_was_given(post):
+    post.add_webhook("/hook?scope=%2Frun%3Anow&sig=a%2Bb%7E&team=é#part")
+    outbox.alert("Look")
+    post.deliver()
+    assert post.web.ledger[0].query == "scope=%2Frun%3Anow&sig=a%2Bb%7E&team=%C3%A9"
 
 
 def test_a_notice_whose_worker_died_is_sent_by_another(post):

@@ -1,10 +1,12 @@
 """What the channels share: how a delivery fails, and a POST through the guarded door."""
 
-import re
 from datetime import timedelta
+from string import punctuation
+from urllib.parse import quote
 
 from yarl import URL
 
+from approvals.execution.outcomes import asked_wait
 from catalog.connectors.http import Http
 from catalog.connectors.progress import Deadline
 from catalog.connectors.replies import Reply
@@ -22,14 +24,14 @@ class Undelivered(Exception):
 
 
 async def post(http: Http, url: str, headers: dict[str, str], body: bytes) -> Reply:
-    address = URL(url)
+    # Escapes stay as they were typed, since an address may be signed.
+    target = quote(URL(url, encoded=True).raw_path_qs, safe=punctuation)
     headers = {"Content-Type": "application/json; charset=utf-8", **headers}
-    request = Outbound({}, method="POST", target=address.raw_path_qs, headers=headers, body=body)
-    reply = await http.send(str(address.origin()), request, Deadline.after(TIMEOUT), repeatable=False)
+    request = Outbound({}, method="POST", target=target, headers=headers, body=body)
+    reply = await http.send(str(URL(url).origin()), request, Deadline.after(TIMEOUT), repeatable=False)
     if reply.status is None:
         raise Undelivered(reply.problem)
     if reply.is_error:
-        asked = reply.headers.get("retry-after", "")
-        wait = timedelta(seconds=int(asked) if re.fullmatch("[0-9]{1,9}", asked) else 0)
+        wait = asked_wait(reply) or timedelta()
         raise Undelivered(f"It answered {reply.status}.", is_final=reply.status == 410, retry_after=wait)
     return reply
