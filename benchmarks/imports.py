@@ -29,7 +29,8 @@ def measure(file, show_suggestions):
     target = Target("imported", url="https://never-called.invalid")
     wall, cpu = time.perf_counter(), time.process_time()
     preview = previews.preview(file.read_bytes(), target)
-    drafting.draft(preview, by=OPERATOR)
+    needed = {place: "made-up" for place in preview.lacking if place not in preview.source.credentials}
+    drafting.draft(preview, by=OPERATOR, credentials=needed)
     wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
 
     drafts = list(Draft.objects.all())

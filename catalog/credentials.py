@@ -54,12 +54,13 @@ def sealed(spec: ServiceSpec, earlier: Service | None) -> tuple[dict[str, Any], 
 
 
 def destination(spec: ServiceSpec, secrets: dict[str, str]) -> str:
-    """What approvals are bound to: the address and, if a header or the query names one, the account there."""
-    accounts = {
+    """What approvals are bound to: the address, and whatever picks the account there."""
+    accounts: dict[str, Any] = {
         ".".join(path): secret.env or _opened(secrets[".".join(path)])
         for path, secret in places(spec)
-        if path[0] in ("headers", "query") and ACCOUNT.search(path[-1]) and not CREDENTIAL.search(path[-1])
+        if path[0] in ("headers", "query", "arguments") and ACCOUNT.search(path[-1]) and not CREDENTIAL.search(path[-1])
     }
+    accounts |= {f"tenant.{name}": value for name, value in spec.tenant.items()}
     return f"{spec.destination} account:{exactjson.fingerprint(accounts)[:12]}" if accounts else spec.destination
 
 
@@ -81,7 +82,7 @@ def _marks(path: tuple[str, ...], secret: Secret, secrets: dict[str, str]) -> se
     if secret.env:
         return {secret.env}
     value = _opened(secrets[".".join(path)]) or ""
-    is_secret = path[-1] in ("bearer", "password", "client_secret")
+    is_secret = path[-1] in ("bearer", "password", "client_secret") or path[-2] in ("arguments", "path")
     return {part for part in ([value] if is_secret else secrets_among({path[-1]: value})) if len(part) >= SHORTEST}
 
 

@@ -1,4 +1,4 @@
-// The import preview: filtering its rows, choosing all that are shown, and counting the choice.
+// The import preview: filtering its rows, choosing all that are shown, counting the choice, and asking for values.
 
 const form = document.querySelector(".importing");
 const filter = form.querySelector("[data-filter]");
@@ -9,6 +9,13 @@ function count() {
   const chosen = boxes.filter((box) => box.checked).length;
   submit.textContent = `Draft ${chosen} of ${boxes.length}`;
   submit.disabled = !chosen;
+}
+
+for (const values of form.querySelectorAll("[data-candidate] [data-values]")) {
+  const box = values.parentElement.querySelector("[name=supplied]");
+  const show = () => (values.hidden = !box.checked);
+  box.addEventListener("change", show);
+  show();
 }
 
 if (submit) {

@@ -56,6 +56,8 @@ def request_of(action: Action) -> str:
     assert action.service is not None
     try:
         call = requests.build(action.spec, action.arguments, action.scope(), action.key)
+        if action.destination == action.service.destination:  # or the tenant is no longer the one that it was for
+            call = requests.with_tenant(call, action.spec, action.service.spec)
     except Invalid:
         return ""
     return requests.shown(call, action.spec, action.service.spec, action.address).replace(quote(MASK), MASK)

@@ -198,6 +198,8 @@ def _service_change(spec: ServiceSpec, earlier: Service | None) -> ServiceChange
     )
     if earlier and earlier.spec.recipients != spec.recipients and earlier.versions.exists():
         change.loosens.append("Calls or credentials go to another address than the one its tools were published for.")
+    if earlier and earlier.spec.tenant.items() - spec.tenant.items() and earlier.versions.exists():
+        change.loosens.append("Calls go to another tenant than the one its tools were published for.")
     sandbox, was = service.sandbox, earlier and earlier.sandbox
     if earlier and sandbox and not (was and was.destination == sandbox.destination) and earlier.versions.exists():
         change.loosens.append("Test runs go to a new sandbox, whose replies decide what can be published.")
@@ -213,6 +215,9 @@ def _tool_change(written: ToolSpec, service: Service, tool: Tool) -> ToolChange 
             return None
     spec, old = ToolSpec.read(complete), ToolSpec.read(tool.current.complete) if tool.current else None
     loosens = loosening.of_tool(old, spec)
+    for *_, name in [] if old else spec.supplied:  # for a later version, any change to the call is called out
+        if name in service.spec.arguments:
+            loosens.append(f"It is sent the credential {name}, which a destination might store or pass on.")
     if tool.is_retired:
         loosens.insert(0, "It was retired, and agents can call it again.")
     comparison = evolution.compare(old, spec) if old else None

@@ -23,7 +23,7 @@ REPEAT = {
     Repeat.SAFE: "It is said to be safe to repeat, so a call in doubt is sent again.",
     Repeat.WITH_KEY: "It is said to honour a key, so a call in doubt is sent again under that key.",
 }
-WHAT_IS_CALLED = ("service", "request", "remote_name", "fixed", "encoding")
+WHAT_IS_CALLED = ("service", "request", "remote_name", "fixed", "from_service", "encoding")
 
 
 def of_tool(old: ToolSpec | None, new: ToolSpec) -> list[str]:

@@ -112,7 +112,7 @@ def _read_first(tool: ToolSpec) -> Any:
 
 def _demands(tool: ToolSpec) -> Any:
     """All that can make building the call refuse its arguments."""
-    own = (exactjson.fingerprint(tool.fixed), tool.key and tool.key.argument, tool.artifacts)
+    own = (exactjson.fingerprint(tool.fixed), tool.from_service, tool.key and tool.key.argument, tool.artifacts)
     if not (request := tool.request):
         return own
     places = (set(PLACEHOLDER.findall(request.path)), request.query, request.headers, request.body, request.has_body)

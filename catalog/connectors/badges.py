@@ -1,14 +1,15 @@
-"""What a call carries to prove who is calling."""
+"""What a call carries to say who is calling."""
 
 from dataclasses import dataclass, replace
 from urllib.parse import parse_qsl, quote, urlencode
 
 from catalog import credentials
-from catalog.connectors import oauth, scrubbing
+from catalog.connectors import oauth, scrubbing, supplies
 from catalog.connectors.progress import Deadline
 from catalog.connectors.replies import Reply
 from catalog.connectors.requests import CONTENT_TYPES, Outbound, with_query
 from catalog.models import Service
+from catalog.spec.tools import ToolSpec
 
 
 @dataclass(frozen=True, slots=True, repr=False)
@@ -16,6 +17,7 @@ class Badge:
     headers: dict[str, str]
     query: dict[str, str]
     env: dict[str, str]
+    for_tools: dict[supplies.Place, str]
     secrets: frozenset[str]
     client: oauth.Client | None = None
     token: str = ""
@@ -29,7 +31,7 @@ class Badge:
         target = with_query(request.target, urlencode(self.query, quote_via=quote))
         return replace(request, headers=headers | self.headers, target=target)
 
-    def rival_in(self, request: Outbound) -> str | None:
+    def rival_in(self, request: Outbound, tool: ToolSpec) -> str | None:
         """One of the service's own parameters that an argument sets too, and so might override."""
         if not self.query:
             return None
@@ -37,6 +39,7 @@ class Badge:
         fields = f"{request.target.partition('?')[2]}&{(request.body or b'').decode() if is_form else ''}"
         sent = {name.lower() for name, _ in parse_qsl(fields, keep_blank_values=True)}
         sent |= {name.partition("[")[0] for name in sent}
+        sent -= {position[-1].lower() for position in tool.supplied}
         return next((name for name in self.query if name.lower() in sent), None)
 
     def received(self, reply: Reply) -> Reply:
@@ -51,6 +54,10 @@ async def badge_for(service: Service, tokens: oauth.Tokens, deadline: Deadline) 
     """Raises `credentials.Unavailable`."""
     headers, query, env, given = (credentials.reveal(service, part) for part in ("headers", "query", "env", "auth"))
     secrets = {secret for values in (headers, query, env) for secret in scrubbing.secrets_among(values)}
+    for_tools = {
+        (part, key): value for part in ("arguments", "path") for key, value in credentials.reveal(service, part).items()
+    }
+    secrets |= set(for_tools.values())
     auth, client, token, is_kept = service.spec.auth, None, "", False
     if auth and auth.basic:
         password = given.get("password", "")
@@ -66,4 +73,4 @@ async def badge_for(service: Service, tokens: oauth.Tokens, deadline: Deadline) 
     if auth:
         headers["Authorization"] = f"{'Basic' if auth.basic else 'Bearer'} {token}"
         secrets.add(token)
-    return Badge(headers, query, env, frozenset(filter(None, secrets)), client, token, is_kept)
+    return Badge(headers, query, env, for_tools, frozenset(filter(None, secrets)), client, token, is_kept)

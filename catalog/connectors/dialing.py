@@ -5,6 +5,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from catalog import credentials
+from catalog.connectors import requests, supplies
 from catalog.connectors.badges import Badge, badge_for
 from catalog.connectors.http import Http
 from catalog.connectors.oauth import Tokens
@@ -14,6 +15,7 @@ from catalog.connectors.requests import Outbound
 from catalog.models import Service
 from catalog.spec.services import Kind
 from catalog.spec.tools import Repeat, ToolSpec
+from core.errors import Invalid
 
 if TYPE_CHECKING:
     from catalog.connectors.mcp.calls import Mcp
@@ -46,15 +48,19 @@ class Connectors:
         deadline, repeatable = Deadline.after(tool.timeout), tool.repeat != Repeat.UNSAFE
         try:
             badge = await self.badge(service, deadline)
+            if tool.from_service:
+                request = requests.filled(request, tool, supplies.values(tool, service.spec, badge.for_tools))
         except credentials.Unavailable as missing:
             return Reply(Delivery.UNSENT, str(missing))
+        except (supplies.Unsupplied, Invalid) as refusal:
+            return Reply(Delivery.UNSENT, str(refusal), is_hopeless=True)
         if service.kind == Kind.MCP:
             mcp, name = await self.mcp(), tool.remote_name or tool.name
             trace = request.headers.get("traceparent")
             reply = await mcp.call(
                 service, badge, name, request.arguments, deadline, repeatable=repeatable, trace=trace
             )
-        elif rival := badge.rival_in(request):
+        elif rival := badge.rival_in(request, tool):
             reply = Reply(Delivery.UNSENT, f"{service.name} sets {rival} itself, so no argument may.", is_hopeless=True)
         else:
             reply = await self.http.send(service.spec.url, badge.on(request), deadline, repeatable=repeatable)

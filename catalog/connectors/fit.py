@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from datetime import timedelta
 
+from catalog.checks.references import Caution
+from catalog.connectors import supplies
 from catalog.schemas import Problem
 from catalog.spec.services import Kind, ServiceSpec
 from catalog.spec.shapes import PLACEHOLDER, Request, folded, is_reserved
@@ -14,22 +16,40 @@ LONGEST_CALL = timedelta(minutes=15)
 
 def against_service(tool: ToolSpec, service: ServiceSpec) -> Iterator[Problem]:
     yield from against_kind(tool, service.kind)
+    yield from _of_supplies(tool, service)
     taken = set(map(folded, service.headers))
     if tool.key and tool.key.header and folded(tool.key.header) in taken:
         yield Problem("key.header", f"{service.name} sets {tool.key.header} itself, so the key would never arrive.")
     if not tool.request:
         return
-    for name in PLACEHOLDER.findall(tool.request.path):
-        if name in tool.fixed and tool.fixed[name] is None and name not in service.path:
-            yield Problem(
-                "fixed", f"{name} is the service's part of the path. Edit {service.name}, and give its value."
-            )
     for name in tool.request.headers:
         if folded(name) in taken:
             yield Problem("request.headers", f"{service.name} sets {name} itself, so no argument may.")
     for name in tool.request.query:
         if name in service.query:
             yield Problem("request.query", f"{service.name} sets {name} itself, so no argument may.")
+
+
+def _of_supplies(tool: ToolSpec, service: ServiceSpec) -> Iterator[Problem]:
+    if tool.from_service and not service.kind.is_called:
+        yield Problem("from_service", f"Lastcall never calls {service.name}, so it gives it no values. Use `fixed`.")
+        return
+    request = tool.request
+    declared = tool.input_schema.document.get("properties", {}) if tool.input_schema else {}
+    taken = {*declared, *PLACEHOLDER.findall(request.path if request else "")} - {*tool.from_service, *tool.fixed}
+    for name in sorted(taken & {*service.tenant, *service.arguments}):
+        yield Caution("from_service", f"The agent chooses {name}. To use the value that {service.name} has, list it.")
+    others = {*tool.fixed, *tool.artifacts, tool.key and tool.key.argument}
+    for position in tool.supplied:
+        name = position[0]
+        if name in others:
+            yield Problem("from_service", f"{name} is already fixed, a file or the key.")
+        elif request and (name in request.headers.values() or position == (request.body,)):
+            yield Problem("from_service", f"{name} is a header or the whole body. A service sets `headers` itself.")
+        try:
+            supplies.place_of(position, tool, service)
+        except supplies.Unsupplied as lack:
+            yield Problem("from_service", str(lack))
 
 
 def against_kind(tool: ToolSpec, kind: Kind) -> Iterator[Problem]:
@@ -58,7 +78,8 @@ def _of_the_request(tool: ToolSpec, request: Request) -> Iterator[Problem]:
     if request.has_body and tool.encoding == "json":
         for name in sorted(request.styles.keys() - (request.placed - {request.body})):
             yield Problem("request.styles", f"{name} goes in a JSON body, where a style would do nothing.")
-    own = [*tool.fixed, *([tool.key.argument] if tool.key and tool.key.argument else [])]
+    own = [*tool.fixed, *(position[0] for position in tool.supplied)]
+    own += [tool.key.argument] if tool.key and tool.key.argument else []
     if request.body:
         for name in sorted(set(own) - request.placed):
             yield Problem("request.body", f"{request.body} is the whole body, so {name} needs another place.")

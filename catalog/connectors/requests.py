@@ -1,7 +1,7 @@
 """Turning arguments into the exact request. It is pure, so intake can try it and the reviewer can see it."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any
 from urllib.parse import quote, unquote
 
@@ -9,7 +9,7 @@ from catalog.connectors.parameters import Parameter
 from catalog.connectors.scrubbing import REMOVED
 from catalog.expressions import ExpressionError, Scope
 from catalog.spec.services import Kind, ServiceSpec
-from catalog.spec.shapes import PLACEHOLDER, Request, climbs
+from catalog.spec.shapes import PLACEHOLDER, Position, Request, climbs
 from catalog.spec.tools import ToolSpec
 from core import exactjson
 from core.errors import Invalid
@@ -31,7 +31,12 @@ class Outbound:
 
 
 def build(tool: ToolSpec, arguments: dict[str, Any], scope: Scope, key: str) -> Outbound:
-    """Raises `Invalid`, naming the field, if these arguments can't be sent."""
+    """Raises `Invalid`, naming the field, if these arguments can't be sent.
+
+    `HIDDEN` stands for each of the service's values, so that no credential is here for a page or a record to keep.
+    """
+    for position in tool.supplied:
+        _ensure_left_out(position, arguments)
     for name, value in tool.fixed.items():
         if arguments.get(name, value) != value:
             raise Invalid(f"arguments.{name} is fixed for this tool, so leave it out.", field=f"arguments.{name}")
@@ -45,7 +50,41 @@ def build(tool: ToolSpec, arguments: dict[str, Any], scope: Scope, key: str) -> 
         arguments[tool.key.argument] = key
     if REMOVED.encode() in exactjson.encode(arguments):  # writing back what was read would overwrite the real value
         raise Invalid(f"The arguments hold {REMOVED}, which only stands for what a reply hid.", field="arguments")
+    if tool.from_service:
+        arguments = _with_values(arguments, dict.fromkeys(tool.supplied, HIDDEN))
     return _over_http(tool, tool.request, arguments, key) if tool.request else Outbound(arguments)
+
+
+def filled(call: Outbound, tool: ToolSpec, values: Mapping[Position, Any]) -> Outbound:
+    """The call with these of its service's values in it. Raises `Invalid` for one that can't go in its place."""
+    arguments = _with_values(call.arguments, values)
+    if not tool.request:
+        return replace(call, arguments=arguments)
+    whole = _over_http(tool, tool.request, arguments, key="")  # the call's own headers are kept, and its key with them
+    is_a_file = tool.request.body in tool.artifacts
+    return replace(call, arguments=arguments, target=whole.target, body=call.body if is_a_file else whole.body)
+
+
+def _ensure_left_out(position: Position, arguments: dict[str, Any]) -> None:
+    *above, name = position
+    holder = arguments.get(above[0]) if above else arguments
+    for given in holder if isinstance(holder, dict) else ():
+        # Many servers would read Tenant_ID, or tenant_id[], as the same field.
+        if given.casefold() == name.casefold() or given.casefold().startswith(f"{name.casefold()}["):
+            place = exactjson.field_name(("arguments", *above, given))
+            raise Invalid(f"{place} is set by the service, so leave it out.", field=place)
+
+
+def _with_values(arguments: dict[str, Any], values: Mapping[Position, Any]) -> dict[str, Any]:
+    arguments = dict(arguments)
+    for (name, *below), value in values.items():
+        if not below:
+            arguments[name] = value
+        elif isinstance(body := arguments.get(name, {}), dict):
+            arguments[name] = body | {below[0]: value}
+        else:
+            raise Parameter(name, body).refusal("must be a map of fields, as the service adds one")
+    return arguments
 
 
 def _over_http(tool: ToolSpec, request: Request, arguments: dict[str, Any], key: str) -> Outbound:
@@ -102,6 +141,12 @@ def with_query(target: str, query: str) -> str:
     return f"{target}{'&' if '?' in target else '?'}{query}" if query else target
 
 
+def with_tenant(call: Outbound, tool: ToolSpec, service: ServiceSpec) -> Outbound:
+    """For showing: a tenant is no secret."""
+    values = {position: service.tenant[position[-1]] for position in tool.supplied if position[-1] in service.tenant}
+    return filled(call, tool, values) if values else call
+
+
 def shown(call: Outbound, tool: ToolSpec, service: ServiceSpec, address: str) -> str:
     """The call as it is sent, with the names of the service's credentials and none of their values."""
     if not call.method:
@@ -116,4 +161,4 @@ def shown(call: Outbound, tool: ToolSpec, service: ServiceSpec, address: str) ->
         *(f"{name}: {text}" for name, text in call.headers.items() if name.lower() not in replaced),
         *(f"{name}: {HIDDEN}" for name in hidden),
     ]
-    return "\n".join([*lines, "", (call.body or b"").decode()]).rstrip("\n")
+    return "\n".join([*lines, "", (call.body or b"").decode()]).rstrip("\n").replace(quote(HIDDEN), HIDDEN)

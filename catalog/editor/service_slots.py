@@ -29,7 +29,16 @@ SIGN_IN = (
 )
 SEND_IN = (Choice("header", "In a header"), Choice("body", "In the body"))
 SECRETS = (Slot("name", "Name"), Slot("value", "Value", "secret"))
-PARTS = (Slot("name", "Name", example="tenant_id"), Slot("value", "Value"))
+IN_PATHS = (Slot("name", "The path as far as the credential", example="/bot{token}"), Slot("value", "Value", "secret"))
+TENANT = Slot(
+    "tenant",
+    "Tenant, for the tools that take it",
+    "map",
+    "It isn't secret, and a change asks reviewers again. Digits are sent as a number, or in double quotes as text.",
+    example="tenant value",
+    columns=(Slot("name", "Argument", example="tenant_id"), Slot("value", "Value", "id")),
+    when=CALLED,
+)
 
 
 def _signing_in(way: str, *slots: Slot) -> list[Slot]:
@@ -57,6 +66,15 @@ CREDENTIALS = Section(
         ),
         Slot("headers", "Headers on every call", "map", example="header", columns=SECRETS, when=OVER_HTTP),
         Slot("query", "Query parameters on every call", "map", example="parameter", columns=SECRETS, when=OVER_HTTP),
+        Slot(
+            "arguments",
+            "Arguments, for the tools that take them",
+            "map",
+            example="credential",
+            columns=SECRETS,
+            when=CALLED,
+        ),
+        Slot("path", "Parts of paths", "map", example="path", columns=IN_PATHS, when={"how": ("http",)}),
         Slot("env", "The command's environment", "map", example="variable", columns=SECRETS, when=COMMAND),
     ),
     "Stored encrypted, and never shown again. To use one of the worker's variables, type its name: LASTCALL_SECRET_…",
@@ -95,15 +113,8 @@ def sheet(*, is_new: bool) -> Sheet:
         *([Slot("name", "Name", example="shop")] if is_new else []),
         Slot("how", "What is it?", "radio", choices=HOW, default="http"),
         Slot("url", "Address", hint=moving, example="https://api.example.com/v1", when=OVER_HTTP),
-        Slot(
-            "path",
-            "Parts of paths that no agent chooses",
-            "map",
-            example="part",
-            columns=PARTS,
-            when={"how": ("http",)},
-        ),
         Slot("command", "Command", "select", "Listed in LASTCALL_MCP_COMMANDS.", choices=commands, when=COMMAND),
+        TENANT,
     )
     where = (
         Slot("url", "Address", example="https://sandbox.example.com/v1", when=OVER_HTTP),
@@ -111,7 +122,7 @@ def sheet(*, is_new: bool) -> Sheet:
     )
     sandbox = Section(
         "Sandbox",
-        tuple(map(_for_the_sandbox, (*where, *CREDENTIALS.slots))),
+        tuple(map(_for_the_sandbox, (*where, TENANT, *CREDENTIALS.slots))),
         "Test runs and rehearsals go here, with these credentials and none of the live ones.",
         when=CALLED,
         is_folded=True,

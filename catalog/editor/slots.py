@@ -10,13 +10,16 @@ from pydantic.fields import FieldInfo
 from catalog.spec.values import Cel, Spec
 from core import exactjson
 
-Kind = Literal["line", "text", "cel", "json", "number", "flag", "select", "radio", "tool", "secret", "list", "map"]
+Kind = Literal[
+    "line", "text", "cel", "json", "number", "id", "names", "flag", "select", "radio", "tool", "secret", "list", "map"
+]
 Rows = dict[int, dict[str, str]]  # by the number that each row has on the page
 When = Mapping[str, Collection[str] | None]  # other slots, each with the texts that it may hold, or None for any
 
 STORED = "••••••••"
 VARIABLE = re.compile(r"LASTCALL_SECRET_\w+", re.ASCII)
 NUMBER = re.compile(r"(0|[1-9][0-9]{0,14})(\.[0-9]{1,9})?")
+DIGITS = re.compile(r'("?)(0|[1-9][0-9]{0,29})\1')  # an id: a number, or in quotes the same as text
 
 
 class Choice(NamedTuple):
@@ -44,6 +47,10 @@ class Slot:
             return "on" if value else ""
         if self.kind == "secret":
             return str(value.get("env", STORED))
+        if self.kind == "names" and isinstance(value, list):
+            return ", ".join(map(str, value))
+        if self.kind == "id" and isinstance(value, str) and DIGITS.fullmatch(value):
+            return f'"{value}"'
         if self.kind == "json" or not isinstance(value, str):
             return exactjson.dumps(value, indent=2)
         return tidy(value)
@@ -69,8 +76,10 @@ class Slot:
             # Publishing reads it from inside a whole catalog, where it must still be within the limit on nesting.
             exactjson.ensure_storable({"tools": [{self.path: value}]})
             return value
-        if self.kind == "number" and NUMBER.fullmatch(text):
+        if (self.kind == "number" and NUMBER.fullmatch(text)) or (self.kind == "id" and DIGITS.fullmatch(text)):
             return exactjson.parse(text)
+        if self.kind == "names":
+            return [name.strip() for name in text.split(",") if name.strip()] or None
         if self.kind == "secret":
             return _secret(text)
         return True if self.kind == "flag" else text

@@ -249,5 +249,13 @@ def sheet(kinds: Mapping[str, str]) -> Sheet:
         Slot("request.add", "Added to the arguments", "cel", example='{"reference": action.key}'),
     )
     fixed = Slot("fixed", "Arguments that are always the same, as JSON", "json", example='{"method": "delete"}')
-    call = Section("How it is called", (*(replace(slot, when=http) for slot in over_http), fixed), is_folded=True)
+    supplied = Slot(
+        "from_service",
+        "Arguments that the service gives",
+        "names",
+        "Its tenant or credentials, which agents neither see nor set. Take a name out to leave it to the agent.",
+        example="Such as tenant_id, api_key",
+    )
+    slots = (supplied, *(replace(slot, when=http) for slot in over_http), fixed)
+    call = Section("How it is called", slots, is_folded=True)
     return Sheet([Section("", about), *QUESTIONS, APPROVAL, CONTEXT, CONTRACT, HEALTH, REPLIES, call, SCHEMAS])

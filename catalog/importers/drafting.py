@@ -1,5 +1,7 @@
 """Carrying out an import: all of its drafts and its new service, or nothing."""
 
+from typing import Any
+
 from catalog.changes import drafts, publishing
 from catalog.importers import previews, targets
 from catalog.importers.previews import Entry, Preview
@@ -11,7 +13,7 @@ from core.errors import Conflict
 from core.sql import lock_names
 
 
-def draft(preview: Preview, *, by: Actor, credentials: dict[tuple[str, ...], str] | None = None) -> None:
+def draft(preview: Preview, *, by: Actor, credentials: dict[tuple[str, ...], Any] | None = None) -> None:
     """`credentials` are for a service that doesn't exist yet."""
     if not (entries := preview.to_draft):
         return
@@ -29,11 +31,13 @@ def draft(preview: Preview, *, by: Actor, credentials: dict[tuple[str, ...], str
         # A tool whose only draft was discarded may have left its row.
         empty = {tool.name: tool for tool in Tool.objects.filter(current=None, draft=None)}
         known = empty | {entry.name: entry.tool for entry in entries if entry.tool}
-        new = [Tool(name=entry.name, upstream=_upstream(entry)) for entry in entries if entry.name not in known]
+        new = [
+            Tool(name=entry.name, upstream=_upstream(entry, preview)) for entry in entries if entry.name not in known
+        ]
         tools = known | {tool.name: tool for tool in Tool.objects.bulk_create(new, batch_size=500)}
         for entry in entries:
             if entry.name in known:
-                writes.update(known[entry.name], upstream=_upstream(entry))
+                writes.update(known[entry.name], upstream=_upstream(entry, preview))
             earlier = getattr(entry.tool, "draft", None)
             # Changes from an earlier import that nobody has published yet are still news.
             keys = {change["key"] for change in entry.changes}
@@ -42,7 +46,8 @@ def draft(preview: Preview, *, by: Actor, credentials: dict[tuple[str, ...], str
             drafts.save(tools[entry.name], service, entry.document, over=earlier, by=by, **details)
 
 
-def _upstream(entry: Entry) -> Document:
+def _upstream(entry: Entry, preview: Preview) -> Document:
     operation = entry.operation
     identity = {"id": operation.id, "route": operation.route, "part": operation.part}
-    return identity | {"hints": operation.hints, "document": entry.imported, "suggestions": entry.offered}
+    said = {"hints": operation.hints, "document": entry.imported, "suggestions": entry.offered}
+    return identity | said | {"overruled": preview.overruled}

@@ -13,7 +13,8 @@ from django.urls import reverse
 from django.views.decorators.http import require_http_methods
 
 from catalog import documents
-from catalog.importers import drafting, previews
+from catalog.importers import drafting, previews, targets
+from catalog.importers.ownership import Candidate
 from catalog.importers.previews import Preview
 from catalog.importers.targets import Target
 from catalog.models import Service
@@ -68,7 +69,7 @@ def _content(request: HttpRequest, way: str, target: Target) -> bytes:
 
 
 def _choose(request: HttpRequest, content: bytes, target: Target, refused: Refusal | None = None) -> HttpResponse:
-    preview = previews.preview(content, target)
+    preview = previews.preview(content, target, is_supplied=_is_supplied(request))
     chosen, split = (set(request.POST.getlist(name)) for name in ("tool", "split"))
     rows = [
         {
@@ -87,7 +88,9 @@ def _choose(request: HttpRequest, content: bytes, target: Target, refused: Refus
         "target": target,
         "rows": rows,
         "unchanged": [entry.name for entry in preview.entries if entry.status == "unchanged"],
-        "credentials": {_field(place): label for place, label in preview.lacking.items()},
+        "lacking": preview.lacking.values(),
+        "credentials": _inputs(targets.lacking(preview.service, preview.source.credentials)),
+        "candidates": [(one, _inputs(preview.lacking_for(one))) for one in preview.candidates],
         # The source goes round through the page, so any server can take the next step and nothing is left to sweep up.
         "carried": base64.b64encode(zlib.compress(content, 3)).decode(),
         "refused": refused,
@@ -98,7 +101,13 @@ def _choose(request: HttpRequest, content: bytes, target: Target, refused: Refus
 def _draft(request: HttpRequest, content: bytes, target: Target, maintainer: User) -> HttpResponse:
     chosen, split = (set(request.POST.getlist(name)) for name in ("tool", "split"))
     try:
-        preview = previews.preview(content, target, is_chosen=chosen.__contains__, is_split=split.__contains__)
+        preview = previews.preview(
+            content,
+            target,
+            is_chosen=chosen.__contains__,
+            is_split=split.__contains__,
+            is_supplied=_is_supplied(request),
+        )
         if not preview.to_draft:
             raise Invalid("Choose at least one tool that is new or has changed.")
         drafting.draft(preview, by=maintainer, credentials=_credentials(request, preview))
@@ -108,9 +117,21 @@ def _draft(request: HttpRequest, content: bytes, target: Target, maintainer: Use
     return redirect(f"{reverse('tools')}?{urlencode({'service': target.name, 'status': 'draft'})}")
 
 
-def _credentials(request: HttpRequest, preview: Preview) -> dict[tuple[str, ...], str]:
+def _is_supplied(request: HttpRequest) -> dict[str, bool]:
+    ticked = request.POST.getlist("supplied")
+    return {name: name in ticked for name in request.POST.getlist("candidate")}
+
+
+def _inputs(places: dict[tuple[str, ...], str]) -> list[dict[str, Any]]:
+    return [
+        {"name": _field(place), "label": label, "is_secret": place[0] != "tenant"} for place, label in places.items()
+    ]
+
+
+def _credentials(request: HttpRequest, preview: Preview) -> dict[tuple[str, ...], Any]:
     typed = {place: request.POST.get(_field(place), "").strip() for place in preview.lacking}
-    return {place: value for place, value in typed.items() if value}
+    tenants: dict[tuple[str, ...], Candidate] = {("tenant", one.name): one for one in preview.candidates}
+    return {place: tenants[place].value_of(text) if place in tenants else text for place, text in typed.items() if text}
 
 
 def _field(place: tuple[str, ...]) -> str:

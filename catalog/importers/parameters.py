@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from catalog.importers import withheld
+from catalog.importers import ownership, withheld
 from catalog.importers.dialects import Translator
 from catalog.importers.references import References
 from catalog.importers.sources import Document, Operation, Unsupported, as_list, as_map, as_text
-from catalog.spec.shapes import JSON_TYPE, PLACEHOLDER, is_reserved
+from catalog.spec.shapes import JSON_TYPE, PLACEHOLDER, is_reserved, without
 
 JSON, FORM = "application/json", "application/x-www-form-urlencoded"
 STYLES = {"spaceDelimited": "space", "pipeDelimited": "pipe", "deepObject": "brackets"}
@@ -64,14 +64,13 @@ class Call:
             self._is_closed = fields["additionalProperties"] is False
         else:
             name = self._request["body"] = self._free_name("body", "request")
-            self._properties[name] = fields if fields and is_form else schema
+            # A field that the service may give must be in plain sight, not behind a reference.
+            is_flat = fields and (is_form or any(map(ownership.is_worth_asking, fields["properties"])))
+            self._properties[name] = fields if is_flat else schema
             self._required += [name] if body.get("required") is True else []
 
     def finish(self, translator: Translator) -> None:
         schema = {"type": "object", "properties": self._properties, "required": self._required}
-        for name in filter(self._credentials.claims_in_path, PLACEHOLDER.findall(self._request["path"])):
-            schema = withheld.without_argument(schema, name)
-            self._operation.document.setdefault("fixed", {})[name] = None  # the service gives the value
         whole = translator.whole(schema | ({"additionalProperties": False} if self._is_closed else {}), self._notes)
         if self._operation.method not in ("GET", "HEAD"):
             whole = withheld.without_key_argument(whole, self._operation)
@@ -212,10 +211,10 @@ class Call:
             description = as_text(field.get("description")) if isinstance(field, dict) else ""
             if self._is_file(field):
                 self._leave_out(f"the file {name}", {"required": name in fields["required"]})
-            elif not self._credentials.claims("form", name, description):
+            elif not self._credentials.covers_field(name, description):
                 if name in encodings:
                     encoding = as_map(encodings[name], "`encoding`")
                     is_json = "json" in as_text(encoding.get("contentType"))
                     self._style(name, "json" if is_json else self._style_of(name, encoding, field))
                 continue
-            fields |= {"required": []} | withheld.without_argument(fields, name) | {"additionalProperties": False}
+            fields |= {"required": []} | without(fields, name) | {"additionalProperties": False}

@@ -1,12 +1,12 @@
 """What an import would do. Working it out writes nothing."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from pydantic import ValidationError
 
 from catalog.connectors import fit
-from catalog.importers import merging, reading, splits, suggestions, targets, withheld
+from catalog.importers import merging, ownership, reading, splits, suggestions, targets
 from catalog.importers.names import Names, latest, tidy
 from catalog.importers.partners import Partners
 from catalog.importers.sources import Document, Operation, Skipped, Source, Unsupported, ensure_few_enough
@@ -45,10 +45,22 @@ class Preview:
     entries: list[Entry] = field(default_factory=list)
     skipped: list[Skipped] = field(default_factory=list)
     gone: list[str] = field(default_factory=list)  # imported earlier, and not now
+    candidates: list[ownership.Candidate] = field(default_factory=list)
 
     @property
     def lacking(self) -> dict[tuple[str, ...], str]:
-        return targets.lacking(self.service, self.source)
+        """What the service must still be given, by its place there."""
+        lacking = targets.lacking(self.service, self.source.credentials)
+        for candidate in self.candidates:
+            lacking |= self.lacking_for(candidate) if candidate.is_supplied else {}
+        return lacking
+
+    def lacking_for(self, candidate: ownership.Candidate) -> dict[tuple[str, ...], str]:
+        return targets.lacking(self.service, candidate.places({entry.operation.id for entry in self.entries}))
+
+    @property
+    def overruled(self) -> dict[str, bool]:
+        return {one.name: one.is_supplied for one in self.candidates if one.is_overruled}
 
     @property
     def to_draft(self) -> list[Entry]:
@@ -66,8 +78,9 @@ def preview(
     *,
     is_chosen: Callable[[str], bool] = lambda name: True,
     is_split: Callable[[str], bool] = lambda name: False,
+    is_supplied: Mapping[str, bool] | None = None,
 ) -> Preview:
-    """Both choices are asked of the name that a preview without them shows."""
+    """The first two choices are asked of the name that a preview without them shows. The last is by argument."""
     based_on, existing = revision(), target.existing()
     source = reading.read(content, existing.spec if existing else None, target.url)
     service = existing.spec if existing else target.new(source)
@@ -75,6 +88,7 @@ def preview(
         raise Invalid(f"This file describes an HTTP API, and {service.name} is an MCP server. Name another service.")
     result = Preview(source, service, existing, based_on, skipped=list(source.skipped))
     names = Names(service.name, source.operations)
+    result.candidates = ownership.settle(source.operations, service, _overruled(names) | dict(is_supplied or {}))
     seen: dict[str, Operation] = {}
     for operation, name, offer, asked_as in _named(result, names, is_split):
         seen[name] = operation
@@ -96,6 +110,12 @@ def preview(
         entry.offered = [each for each in offered if service.kind.is_called or each["kind"] != "probe"]
         _merge(entry)
     return result
+
+
+def _overruled(names: Names) -> dict[str, bool]:
+    """What the maintainer chose at earlier imports."""
+    earlier = (tool.upstream.get("overruled", {}) for tool in names.tools.values() if tool.upstream)
+    return {name: is_supplied for choices in earlier for name, is_supplied in choices.items()}
 
 
 def _named(
@@ -135,11 +155,9 @@ def _entry(
         problem = problems_in(error)[0]
         raise Unsupported(f"{problem.field}: {problem.message}") from None
     notes = list(dict.fromkeys(operation.notes))
-    for argument in filter(withheld.is_credential, operation.arguments):
-        notes.append(f"The argument {argument} looks like a credential, which the agent would have to know.")
     if not tool:
-        # A part of the path that the service lacks is asked for once, with its credentials.
-        unfit = (found for found in fit.against_service(spec, service) if found.field != "fixed")
+        # A value that the service lacks is asked for once, with its credentials.
+        unfit = (found for found in fit.against_service(spec, service) if found.field != "from_service")
         notes += [f"Before it can be published: {found.message}" for found in unfit]
         if name != tidy(operation):
             notes.append(f"Another tool is already called {tidy(operation)}.")

@@ -18,6 +18,7 @@ def as_json(preview: Preview) -> Document:
             "status": entry.status,
             "suggestions": entry.suggestions,
             "upstream_changes": entry.changes,
+            "from_service": entry.document.get("from_service", []),
             "can_split_by": entry.split.argument if entry.split else None,
             "notes": entry.notes,
         }
@@ -32,6 +33,8 @@ def lines(preview: Preview) -> Iterator[str]:
         for change in entry.changes:
             old, new = (shortened(exactjson.dumps(change[side]), 80) for side in ("old", "new"))
             yield f"  {change['key']}: {old} -> {new}{' (yours is kept)' if change['kept'] else ''}"
+        if supplied := entry.document.get("from_service"):
+            yield f"  The service gives {', '.join(supplied)}."
         yield from (f"  {note}" for note in entry.notes)
         if entry.split:
             values = ", ".join(entry.split.values)
@@ -50,9 +53,11 @@ def remarks(preview: Preview, *, is_done: bool) -> Iterator[str]:
     if drafted and not preview.existing:
         yield f"The service {name} is new: {preview.service.destination}."
     yield from preview.source.notes
+    if doubtful := [one.name for one in preview.candidates if not (one.is_supplied or one.is_overruled)]:
+        yield f"Left to the agent, though each may be a credential or a tenant: {', '.join(doubtful)}."
     if preview.lacking:
         places = ", ".join(".".join(place) for place in preview.lacking)
-        yield f"The source asks for credentials that {name} doesn't have. Give it those that apply: {places}."
+        yield f"The source asks for values that {name} doesn't have. Give it those that apply: {places}."
     if preview.gone:
         yield f"Imported earlier but not now, and left as they are: {', '.join(preview.gone)}."
     if drafted and is_done:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from catalog.changes.publishing import MAX_TOOLS
+from catalog.spec.shapes import Position, without
 from core.errors import TooLarge
 
 Document = dict[str, Any]
@@ -22,6 +23,7 @@ class Operation:
     reply: dict[str, str] | None = None  # the type of each field of its result, by path, if the source says
     key_terms: str = ""  # what the source says about its idempotency key
     notes: list[str] = field(default_factory=list)
+    supplied: list[Position] = field(default_factory=list)  # the arguments that its service gives
     part: str = ""  # once it is split, the value that this part is fixed to
 
     @property
@@ -33,12 +35,20 @@ class Operation:
         return self.route.partition(" ")[2]
 
     @property
+    def schema(self) -> Document:
+        """Of the arguments that are the agent's."""
+        schema: Document = self.document.get("input_schema", {})
+        for position in self.supplied:
+            schema = without(schema, *position)
+        return schema
+
+    @property
     def arguments(self) -> Document:
-        return dict(self.document.get("input_schema", {}).get("properties", {}))
+        return dict(self.schema.get("properties", {}))
 
     @property
     def required(self) -> list[str]:
-        return list(self.document.get("input_schema", {}).get("required", ()))
+        return list(self.schema.get("required", ()))
 
 
 @dataclass(frozen=True)

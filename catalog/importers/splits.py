@@ -3,8 +3,9 @@
 import re
 from dataclasses import dataclass, replace
 
-from catalog.importers import verbs, withheld
+from catalog.importers import verbs
 from catalog.importers.sources import Operation
+from catalog.spec.shapes import without
 
 SELECTOR = re.compile(r"method|op|command|mode|type|verb|(.*[_-])?(action|operation)(_?type)?", re.I)
 MAX_PARTS = 30
@@ -32,7 +33,7 @@ def offer(operation: Operation) -> Split | None:
 
 def parts(operation: Operation, split: Split) -> list[Operation]:
     """The hints are dropped: they describe the worst that the whole can do."""
-    schema = withheld.without_argument(operation.document["input_schema"], split.argument)
+    schema = without(operation.document["input_schema"], split.argument)
     found = []
     for value in split.values:
         description = f"Always with {split.argument} = {value}. {operation.document.get('description', '')}".strip()

@@ -10,7 +10,7 @@ from catalog.changes import publishing
 from catalog.connectors import inspection
 from catalog.importers.sources import Document, Source
 from catalog.models import Service
-from catalog.spec.services import Kind, ServiceSpec
+from catalog.spec.services import FOR_TOOLS, Kind, ServiceSpec
 from catalog.spec.values import problems_in
 from core import exactjson
 from core.errors import Invalid
@@ -67,17 +67,21 @@ class Target:
         return {"name": self.name, "kind": "mcp", "url": self.url or None, "command": self.command or None}
 
 
-def lacking(service: ServiceSpec, source: Source) -> dict[tuple[str, ...], str]:
-    """The credentials that the source asks for and the service doesn't have."""
-    has = {(part, name.lower()) for (part, name, *_), _secret in credentials.places(service)}
-    has |= {("path", name.lower()) for name in service.path}
+def lacking(service: ServiceSpec, wanted: dict[tuple[str, ...], str]) -> dict[tuple[str, ...], str]:
+    """Those of the wanted credentials and tenants that the service doesn't have, and could send."""
+    has = {(part, name if part in FOR_TOOLS else name.lower()) for (part, name, *_), _ in credentials.places(service)}
+    has |= {("tenant", name) for name in service.tenant}
     if service.auth or ("headers", "authorization") in has:
         has |= {("headers", "authorization"), ("auth", "basic"), ("auth", "bearer")}
-    wanted = source.credentials.items() if service.kind == Kind.HTTP else ()
-    return {place: label for place, label in wanted if (place[0], place[1].lower()) not in has}
+    return {
+        (part, name, *rest): label
+        for (part, name, *rest), label in wanted.items()
+        if (part in FOR_TOOLS and (part, name) not in has)
+        or (part not in FOR_TOOLS and service.kind == Kind.HTTP and (part, name.lower()) not in has)
+    }
 
 
-def with_credentials(service: ServiceSpec, values: dict[tuple[str, ...], str]) -> Document:
+def with_credentials(service: ServiceSpec, values: dict[tuple[str, ...], Any]) -> Document:
     document = service.written()
     for place, value in values.items():
         nested: Any = value

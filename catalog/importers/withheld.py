@@ -1,4 +1,4 @@
-"""The parameters that an agent doesn't get to fill in: credentials, tenants and idempotency keys."""
+"""The parameters that become no argument: idempotency keys, and the credentials and tenants that go on every call."""
 
 import re
 from collections.abc import Iterator
@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from catalog.importers.references import References
 from catalog.importers.sources import Document, Operation, as_map, as_text
 from catalog.spec.services import ServiceSpec
+from catalog.spec.shapes import without
 
 KEY = re.compile(r".*idempoten(cy|ce|t)(key|token|id)?|paypalrequestid")
 CREDENTIAL = re.compile(r"x?(\w*api(key|token|secret)|(access|auth|oauth|bearer|private)token|subscriptionkey)")
@@ -23,26 +24,20 @@ PARTS = {"header": "headers", "query": "query"}
 BEARER: Place = ("auth", "bearer")
 
 
-def _bare(name: str) -> str:
+def bare_name(name: str) -> str:
     return re.sub(r"[^a-z0-9]", "", name.lower())
 
 
 def is_key(name: str) -> bool:
-    return bool(KEY.fullmatch(_bare(name))) and _bare(name) != "idempotent"
+    return bool(KEY.fullmatch(bare_name(name))) and bare_name(name) != "idempotent"
 
 
 def is_credential(name: str) -> bool:
-    return bool(CREDENTIAL.fullmatch(_bare(name)))
+    return bool(CREDENTIAL.fullmatch(bare_name(name)))
 
 
 def is_tenant(name: str) -> bool:
-    return bool(TENANT.fullmatch(_bare(name))) or _bare(name) == "accountsid"
-
-
-def without_argument(schema: Document, name: str) -> Document:
-    rest = schema | {"properties": {key: value for key, value in schema["properties"].items() if key != name}}
-    required = [key for key in rest.pop("required", ()) if key != name]
-    return rest | {"required": required} if required else rest
+    return bool(TENANT.fullmatch(bare_name(name))) or bare_name(name) == "accountsid"
 
 
 def without_key_argument(schema: Document, operation: Operation) -> Document:
@@ -53,7 +48,7 @@ def without_key_argument(schema: Document, operation: Operation) -> Document:
     field = schema["properties"][name]
     operation.document["key"] = {"argument": name}
     operation.key_terms = field.get("description", "") if isinstance(field, dict) else ""
-    return without_argument(schema, name)
+    return without(schema, name)
 
 
 class Credentials:
@@ -66,20 +61,21 @@ class Credentials:
         self._known = {(part, name.lower()) for part, name, *_ in self.wanted}
         if service:
             self._known |= {(part, name.lower()) for part in PARTS.values() for name in getattr(service, part)}
-        self._pinned = service.path if service else {}
 
-    def claims_in_path(self, name: str) -> bool:
-        if is_tenant(name):
-            self.wanted["path", name] = f"{name}, in the path"
-        return is_tenant(name) or name in self._pinned
+    def covers_field(self, name: str, description: str) -> bool:
+        """Whether a form's field is only another place for something that every call carries."""
+        is_bearer = bare_name(name) == "accesstoken" or (
+            bare_name(name) == "token" and ABOUT_SIGNING_IN.search(description)
+        )
+        return ("query", name.lower()) in self._known or bool(is_bearer and BEARER in self.wanted)
 
     def claims(self, where: str, name: str, description: str) -> bool:
-        """Whether a parameter is the service's to send. A form's field is, if a query's of that name would be."""
-        part, bare = PARTS.get(where, "query"), _bare(name)
+        """Whether a header or a query parameter is the service's to send on every call."""
+        part, bare = PARTS[where], bare_name(name)
         is_declared = (part, name.lower()) in self._known
         is_token = bare in ("token", "key") and bool(ABOUT_SIGNING_IN.search(description))
         is_caller = where == "header" and bool(IN_A_HEADER.fullmatch(bare)) and not CURSOR.search(bare)
-        if not (is_declared or is_token or is_caller or is_credential(name) or (where in PARTS and is_tenant(name))):
+        if not (is_declared or is_token or is_caller or is_credential(name) or is_tenant(name)):
             return False
         if name.lower() == "authorization" or (bare in ("token", "accesstoken") and BEARER in self.wanted):
             if not any(place[0] == "auth" for place in self.wanted):

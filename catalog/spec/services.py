@@ -4,16 +4,33 @@ from datetime import timedelta
 from enum import StrEnum
 from typing import Annotated, Any, Self
 
-from pydantic import Field, ValidationError, ValidationInfo, field_validator, model_validator
+from pydantic import AfterValidator, Field, ValidationError, ValidationInfo, field_validator, model_validator
 
 from catalog.spec import places
 from catalog.spec.auth import Address, Auth, Credential, Variable
-from catalog.spec.shapes import FRAMING, PLACEHOLDER, FieldName, folded
+from catalog.spec.shapes import FRAMING, FieldName, checked_path, folded, without
 from catalog.spec.tools import Encoding, Key, Outcomes, Retry, ToolSpec
 from catalog.spec.values import Count, Duration, HeaderName, Lower, Name, Spec, problems_in
 
 OVER_HTTP = {"url", "auth", "headers", "query"}
 OVER_STDIO = {"command", "env"}
+FOR_TOOLS = {"tenant", "arguments", "path"}  # what a tool's `from_service` draws on
+
+
+def _path_start(start: str) -> str:
+    if not (start.startswith("/") and start.endswith("}")):
+        raise ValueError("Give the path as far as the credential, such as /bot{token}. A tenant goes in `tenant`.")
+    return checked_path(start)
+
+
+def _tenant(value: Any) -> str | int:
+    if type(value) is int or (isinstance(value, str) and 0 < len(value) <= 200 and value.isprintable()):
+        return value
+    raise ValueError("A tenant is a whole number, or one line of up to 200 characters.")
+
+
+PathStart = Annotated[FieldName, AfterValidator(_path_start)]
+Tenant = Annotated[Any, AfterValidator(_tenant)]
 
 
 class Kind(StrEnum):
@@ -52,7 +69,10 @@ class Sandbox(Spec):
     auth: Auth | None = None
     headers: dict[HeaderName, Credential] = Field(default_factory=dict)
     query: dict[FieldName, Credential] = Field(default_factory=dict)
+    path: dict[PathStart, Credential] = Field(default_factory=dict)
+    arguments: dict[FieldName, Credential] = Field(default_factory=dict)
     env: dict[Variable, Credential] = Field(default_factory=dict)
+    tenant: dict[FieldName, Tenant] = Field(default_factory=dict)
 
 
 class ServiceSpec(Spec):
@@ -63,8 +83,10 @@ class ServiceSpec(Spec):
     auth: Auth | None = None
     headers: dict[HeaderName, Credential] = Field(default_factory=dict)
     query: dict[FieldName, Credential] = Field(default_factory=dict)
-    path: dict[FieldName, FieldName] = Field(default_factory=dict)
+    path: dict[PathStart, Credential] = Field(default_factory=dict)
+    arguments: dict[FieldName, Credential] = Field(default_factory=dict)
     env: dict[Variable, Credential] = Field(default_factory=dict)
+    tenant: dict[FieldName, Tenant] = Field(default_factory=dict)
     defaults: Defaults = Defaults()
     limits: Limits = Limits()
     sandbox: Sandbox | None = None
@@ -81,7 +103,7 @@ class ServiceSpec(Spec):
         if self.path and self.kind != Kind.HTTP:
             raise ValueError("Only a service of kind http has a `path`.")
         if not self.kind.is_called:
-            if unused := said & {*OVER_HTTP, *OVER_STDIO, "limits", "sandbox"}:
+            if unused := said & {*OVER_HTTP, *OVER_STDIO, *FOR_TOOLS, "limits", "sandbox"}:
                 raise ValueError(f"Lastcall never calls a service of kind {self.kind}, so it has no `{min(unused)}`.")
         elif self.kind == Kind.MCP and self.command:
             if unused := said & OVER_HTTP:
@@ -102,6 +124,12 @@ class ServiceSpec(Spec):
             raise ValueError("`auth` sets the Authorization header, so leave it out of `headers`.")
         if framing := [name for name in self.headers if FRAMING.fullmatch(folded(name))]:
             raise ValueError(f"Lastcall sets the header {framing[0]} itself.")
+        return self
+
+    @model_validator(mode="after")
+    def _values_are_of_one_kind(self) -> Self:
+        if both := self.tenant.keys() & self.arguments.keys():
+            raise ValueError(f"{min(both)} is in both `tenant` and `arguments`.")
         return self
 
     @model_validator(mode="after")
@@ -137,7 +165,7 @@ class ServiceSpec(Spec):
         return self.destination, self.auth.oauth.token_url if self.auth and self.auth.oauth else ""
 
     def complete(self, tool: ToolSpec) -> dict[str, Any]:
-        """The tool as it will behave: what it says, over this service's defaults."""
+        """The tool as it will behave: what it says over this service's defaults, less the arguments that this gives."""
         defaults, own = self.defaults.written(), tool.written()
         implied: dict[str, Any] = {}
         if not tool.writes:
@@ -146,7 +174,6 @@ class ServiceSpec(Spec):
         if self.kind == Kind.AGENT:
             implied["timeout"] = "5m"
         shared = {part: defaults[part] | own.get(part, {}) for part in ("outcomes", "retry") if part in defaults}
-        in_path = PLACEHOLDER.findall(tool.request.path) if tool.request else ()
-        if pinned := {name: self.path[name] for name in in_path if name in self.path and tool.fixed.get(name) is None}:
-            own["fixed"] = own.get("fixed", {}) | pinned
+        for position in tool.supplied if tool.input_schema else ():
+            own["input_schema"] = without(own["input_schema"], *position)
         return implied | defaults | own | shared

@@ -45,10 +45,23 @@ def climbs(decoded: str) -> bool:
     return bool({".", ".."} & set(re.split(r"[/\\]", decoded)))
 
 
-def _path(path: str) -> str:
+def checked_path(path: str) -> str:
     if not PATH.fullmatch(PLACEHOLDER.sub("x", path)) or climbs(unquote(path)):
         raise ValueError("A path looks like /orders/{order_id}: it starts with /, and has no query, space or `..`.")
     return path
+
+
+def without(schema: dict[str, Any], name: str, *below: str) -> dict[str, Any]:
+    """An object's schema without one of its properties, or without a property of that one."""
+    properties = dict(schema.get("properties", {}))
+    if below:
+        if not isinstance(properties.get(name), dict):
+            return schema
+        return schema | {"properties": properties | {name: without(properties[name], *below)}}
+    properties.pop(name, None)
+    rest = schema | {"properties": properties}
+    required = [key for key in rest.pop("required", ()) if key != name]
+    return rest | {"required": required} if required else rest
 
 
 def _json_type(text: str) -> str:
@@ -67,11 +80,12 @@ def _by_wire_name(given: Any) -> Any:
 
 FieldName = Annotated[str, Field(min_length=1, max_length=200)]
 Listed = BeforeValidator(_by_wire_name)
+Position = tuple[str, ...]  # an argument, or the argument that is the whole body and one of its fields
 
 
 class Request(Spec):
     method: Annotated[Literal["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"], Upper]
-    path: Annotated[str, AfterValidator(_path)]
+    path: Annotated[str, AfterValidator(checked_path)]
     query: Annotated[dict[FieldName, FieldName], Listed] = Field(default_factory=dict)
     headers: Annotated[dict[HeaderName, FieldName], Listed] = Field(default_factory=dict)
     body: FieldName | None = None

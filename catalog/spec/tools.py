@@ -9,7 +9,7 @@ from pydantic import Field, StrictBool, model_validator
 from catalog.expressions import Expression
 from catalog.spec.channels import ArtifactSpec
 from catalog.spec.health import Health, Sampled
-from catalog.spec.shapes import FieldName, Request
+from catalog.spec.shapes import FieldName, Position, Request
 from catalog.spec.values import (
     APPLIED,
     PROBED,
@@ -180,6 +180,7 @@ class ToolSpec(Spec):
     remote_name: FieldName | None = None
     encoding: Encoding = "json"
     fixed: dict[str, Any] = Field(default_factory=dict)
+    from_service: tuple[FieldName, ...] = ()
     timeout: Duration = timedelta(seconds=30)
     input_schema: JsonSchema | None = None
     output_schema: JsonSchema | None = None
@@ -209,6 +210,15 @@ class ToolSpec(Spec):
     @property
     def has_secret_files(self) -> bool:
         return any(file.has_secrets for file in self.artifacts.values())
+
+    @property
+    def supplied(self) -> list[Position]:
+        """Where its service's values go."""
+        body = self.request.body if self.request else None
+        return [
+            (body, name.removeprefix(f"{body}.")) if body and name.startswith(f"{body}.") else (name,)
+            for name in self.from_service
+        ]
 
     @property
     def writes(self) -> bool:

@@ -4,7 +4,7 @@ import pytest
 
 from catalog import credentials
 from catalog.models import Service, ServiceDraft
-from tests.editor.studio import tool
+from tests.editor.studio import CENTS, SHOP, tool
 from tests.harness import reply
 
 SECRET = "sk_never_on_a_page"
@@ -121,10 +121,33 @@ def test_a_command_is_chosen_from_the_operators_list_and_keeps_its_credential(st
     assert credentials.reveal(bank(), "env") == {"BANK_TOKEN": SECRET}
 
 
-def test_a_part_of_the_path_is_set_in_the_form_and_reaches_the_tools(studio):
-    studio.apply(tool(request={"method": "POST", "path": "/{tenant}/pay"}))
+def test_the_values_for_tools_are_set_in_the_form_and_only_the_tenant_is_shown(studio):
+    rows = {"tenant[0]": ("org", "42"), "tenant[1]": ("branch", '"7"'), "arguments[0]": ("api_key", SECRET)}
+    rows["path[0]"] = ("/bot{token}", SECRET)
+    add(
+        studio.bob,
+        **{f"{row}.{half}": text for row in rows for half, text in zip(("name", "value"), rows[row], strict=True)},
+    )
+    form = studio.bob.open("services/bank/edit/")
+    form.send({"tenant[2].name": "region", "tenant[2].value": "north"})
+    page = studio.bob.open("services/bank/")
 
-    review = studio.bob.open("services/shop/edit/").send({"path[0].name": "tenant", "path[0].value": "acme"})
-    review.send(note="Ours.")
+    assert bank().spec.tenant == {"org": 42, "branch": "7", "region": "north"}
+    assert credentials.reveal(bank(), "arguments") == {"api_key": SECRET}
+    assert credentials.reveal(bank(), "path") == {"/bot{token}": SECRET}
+    assert "north" in page.text
+    assert SECRET not in form.html + page.html
 
-    assert studio.spec().fixed == {"tenant": "acme"}
+
+def test_an_argument_is_given_back_to_the_agent_in_the_editor(studio):
+    studio.apply(
+        tool("pay", input_schema=CENTS, version=2, from_service=["memo"]), services=[SHOP | {"tenant": {"memo": "x"}}]
+    )
+    assert list(studio.spec().input_schema.document["properties"]) == ["cents"]
+    assert studio.bob.open("tools/pay/edit/").fields["from_service"] == "memo"
+
+    studio.bob.edit({"from_service": "", "version": "3"})
+    assert "The agent chooses memo" in studio.bob.open("publish/?tool=pay").text
+    studio.bob.publish()
+
+    assert studio.spec().input_schema.document == CENTS

@@ -136,7 +136,8 @@ def test_swagger_parameters_keep_their_places_and_styles():
     draft = preview.entries[0].document
     assert (preview.service.url, draft["encoding"]) == ("https://a.example/api", "form")
     assert draft["request"]["styles"] == {"ids": "comma", "tags": "pipe"}
-    assert draft["input_schema"] == fields("tags", ids=many, tags=many) | {"additionalProperties": False}
+    assert preview.entries[0].operation.schema == fields("tags", ids=many, tags=many) | {"additionalProperties": False}
+    assert draft["from_service"] == ["token"]
 
 
 def test_credentials_and_tenants_are_the_services_and_the_key_is_lastcalls():

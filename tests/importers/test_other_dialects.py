@@ -57,9 +57,3 @@ def test_an_address_that_is_a_guess_is_pointed_out():
 
     assert ("https://{shop}.example" in filled, "https://sandbox.example" in other) == (True, True)
     assert previewed(source).source.notes == []
-
-
-def test_a_credential_that_the_service_cannot_send_is_pointed_out():
-    [entry] = previewed(api({"/{api_key}/{tenant}": {"post": call("a", body=fields("access_token"))}})).entries
-
-    assert [note.split()[2] for note in entry.notes] == ["api_key", "access_token"]

@@ -1,0 +1,53 @@
+"""The values that a service gives to the tools that name them in `from_service`.
+
+The service says where each credential goes, not the tool. Otherwise whoever may edit a tool could put one in a field
+that the destination stores, and read it back.
+"""
+
+from typing import Any
+
+from catalog.spec.services import ServiceSpec
+from catalog.spec.shapes import PLACEHOLDER, Position, Request
+from catalog.spec.tools import ToolSpec
+
+Place = tuple[str, str]  # one of a service's maps, and a key in it
+
+
+class Unsupplied(Exception):
+    """The service has no value that it may give. The message says what to do about that."""
+
+
+def credential_place(position: Position, path: str) -> Place:
+    """Where a service keeps the credential for this argument of a tool that has this path."""
+    name = position[-1]
+    start, placeholder, _ = path.partition(f"{{{name}}}")
+    return ("path", start + placeholder) if placeholder and len(position) == 1 else ("arguments", name)
+
+
+def place_of(position: Position, tool: ToolSpec, service: ServiceSpec) -> Place:
+    """Raises `Unsupplied`."""
+    name, request = position[-1], tool.request
+    if name in service.tenant:
+        return "tenant", name
+    part, key = credential_place(position, request.path if request else "")
+    if key not in getattr(service, part):
+        raise Unsupplied(
+            f"{service.name} has no value for {name}. Edit {service.name}, and give it as {name} under `tenant`, "
+            f"or as {key} under `{part}` if it is a credential."
+        )
+    if request and _goes_elsewhere(position, request):
+        raise Unsupplied(f"{name} is a credential, so it is sent once, and only under its own name.")
+    return part, key
+
+
+def _goes_elsewhere(position: Position, request: Request) -> bool:
+    name, is_in_the_body = position[0], len(position) > 1
+    in_query = [sent_as for sent_as, argument in request.query.items() if argument == name]
+    times = PLACEHOLDER.findall(request.path).count(name) + len(in_query) + is_in_the_body
+    return times > 1 or any(sent_as != name for sent_as in in_query)
+
+
+def values(tool: ToolSpec, service: ServiceSpec, credentials: dict[Place, str]) -> dict[Position, Any]:
+    """Raises `Unsupplied`, as an action can outlive the value that its version was published with."""
+    held = credentials | {("tenant", name): value for name, value in service.tenant.items()}
+    return {position: held[place_of(position, tool, service)] for position in tool.supplied}

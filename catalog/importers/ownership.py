@@ -1,0 +1,151 @@
+"""Which of a source's arguments say who is calling, and so are the service's to give.
+
+A name alone doesn't tell: a `token` may turn a page, and `revoke_api_key` takes some other key than the caller's. So
+only what is fairly sure is taken from the agent, the rest is offered, and the maintainer can overrule either.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from catalog.connectors import supplies
+from catalog.importers import verbs, withheld
+from catalog.importers.sources import Operation, as_text
+from catalog.importers.withheld import bare_name
+from catalog.spec.services import Kind, ServiceSpec
+from catalog.spec.shapes import Position
+
+# Narrower than for a header, as a `target_tenant_id` names something else than the caller's.
+TENANT = re.compile(r"x?tenant(id|key|name|code|slug)?|accountsid")
+MAYBE_TENANT = re.compile(
+    r"\w*tenant(id)?|(account|org|organi[sz]ation|workspace|company|realm|merchant)(id)?|clientid"
+)
+MAYBE_CREDENTIAL = re.compile(r"token|key|secret|password|(client|app|secret|access|auth|license)(key|secret)")
+THE_CALLERS = re.compile(r"\bauthenticat|\bauthori[sz]ation\b|\byour\b", re.I)
+
+
+@dataclass(frozen=True, eq=False)
+class Use:
+    operation: Operation
+    position: Position
+    field: dict[str, Any]  # its schema
+
+    @property
+    def description(self) -> str:
+        return as_text(self.field.get("description"))
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """One name, over all the tools that have it."""
+
+    name: str
+    is_tenant: bool
+    uses: list[Use]  # those that the service gives, or would
+    is_supplied: bool
+    is_overruled: bool
+
+    @property
+    def tools(self) -> list[str]:
+        return list(dict.fromkeys(use.operation.id for use in self.uses))
+
+    @property
+    def description(self) -> str:
+        return next(filter(None, (use.description for use in self.uses)), "")
+
+    def places(self, ids: Collection[str]) -> dict[tuple[str, ...], str]:
+        """Where a service keeps its values for the operations with these ids, each with a label."""
+        found: dict[tuple[str, ...], str] = {}
+        for use in (use for use in self.uses if use.operation.id in ids):
+            path = use.operation.document.get("request", {}).get("path", "")
+            part, key = ("tenant", self.name) if self.is_tenant else supplies.credential_place(use.position, path)
+            found[part, key] = f"{'Tenant' if self.is_tenant else 'Credential'} {key}"
+        return found
+
+    def value_of(self, typed: str) -> str | int:
+        is_number = any(use.field.get("type") in ("integer", "number") for use in self.uses)
+        return int(typed) if is_number and re.fullmatch(r"[0-9]{1,30}", typed) else typed
+
+
+def is_worth_asking(name: str) -> bool:
+    return _names_a_tenant(name) or withheld.is_credential(name) or bool(MAYBE_CREDENTIAL.fullmatch(bare_name(name)))
+
+
+def _names_a_tenant(name: str) -> bool:
+    return bool(TENANT.fullmatch(bare_name(name)) or MAYBE_TENANT.fullmatch(bare_name(name)))
+
+
+def settle(operations: list[Operation], service: ServiceSpec, chosen: Mapping[str, bool]) -> list[Candidate]:
+    """Gives each operation its `from_service`. `chosen` is the maintainer's word on which names are the service's."""
+    by_name = defaultdict(list)
+    for use in (use for operation in operations for use in _uses(operation, service)):
+        if is_worth_asking(name := use.position[-1]) or name in service.tenant:
+            by_name[name].append(use)
+    candidates = []
+    for name, uses in by_name.items():
+        sure = _sure(name, uses, service, is_widespread=len(uses) * 2 > len(operations))
+        is_supplied, is_tenant = chosen.get(name, bool(sure)), _names_a_tenant(name) or name in service.tenant
+        candidate = Candidate(name, is_tenant, sure or uses, is_supplied, is_overruled=is_supplied != bool(sure))
+        candidates.append(candidate)
+        taken = set(candidate.uses)
+        for use in uses if is_supplied else ():
+            if use not in taken:
+                use.operation.notes.append(f"Here {name} seems to mean something else, so it is left to the agent.")
+            elif service.kind.is_called:
+                use.operation.supplied.append(use.position)
+                use.operation.document.setdefault("from_service", []).append(".".join(use.position))
+            else:
+                _leave_with_the_agent(use, is_tenant)
+    return candidates if service.kind.is_called else []
+
+
+def _uses(operation: Operation, service: ServiceSpec) -> Iterator[Use]:
+    request = operation.document.get("request", {}) if service.kind == Kind.HTTP else {}
+    renamed = {argument for sent_as, argument in request.get("query", {}).items() if sent_as != argument}
+    for name, field in _properties(operation.schema).items():
+        if name == request.get("body"):
+            yield from (Use(operation, (name, key), member) for key, member in _properties(field).items())
+        elif name not in renamed and name not in request.get("headers", {}).values():
+            yield Use(operation, (name,), field)
+
+
+def _properties(schema: dict[str, Any]) -> dict[str, dict[str, Any]]:
+    return {name: field for name, field in schema.get("properties", {}).items() if isinstance(field, dict)}
+
+
+def _sure(name: str, uses: list[Use], service: ServiceSpec, *, is_widespread: bool) -> list[Use]:
+    """The uses in which it can hardly be anything but the caller's own."""
+    bare = bare_name(name)
+    uses = [use for use in uses if use.field.get("type") not in ("object", "array", "boolean")]
+    if TENANT.fullmatch(bare) or name in service.tenant:
+        # Only a tool that makes a tenant names another. `delete_tenant` must not reach a stranger's.
+        return [
+            use for use in uses if not (_is_the_subject(use) and verbs.verb(verbs.of(use.operation)) in verbs.MAKES)
+        ]
+    uses = [use for use in uses if not _is_the_subject(use)]
+    if bare in ("token", "key"):
+        return [use for use in uses if withheld.ABOUT_SIGNING_IN.search(use.description)]
+    if withheld.is_credential(name) and is_widespread:
+        return uses
+    is_credential = withheld.is_credential(name) or bare in ("clientsecret", "appsecret", "secretkey")
+    return [use for use in uses if is_credential and THE_CALLERS.search(use.description)]
+
+
+def _is_the_subject(use: Use) -> bool:
+    """Whether the tool makes or acts on such a thing, as `create_tenant` and `revoke_api_key` do."""
+    words = [word for word in verbs.words(use.position[-1]) if word not in ("id", "sid", "name", "code", "slug")]
+    subject = verbs.subject(verbs.of(use.operation))
+    return bool(subject) and set(subject) <= {verbs.singular(word) for word in words}
+
+
+def _leave_with_the_agent(use: Use, is_tenant: bool) -> None:
+    """The agent makes the call itself, and Lastcall never hands out a secret."""
+    name = use.position[-1]
+    if is_tenant:
+        note = f"The agent makes this call, so it chooses {name}. To allow only one, set it in `fixed`."
+    else:
+        use.field["secret"] = True
+        note = f"The agent makes this call, so the credential {name} is its own. It is marked secret, and isn't shown."
+    use.operation.notes.append(note)

@@ -1,0 +1,98 @@
+"""Credentials and tenants among a source's arguments go to the service. What only looks like one stays."""
+
+import json
+
+import pytest
+
+from catalog import listings
+from catalog.changes import publishing
+from catalog.changes.plans import Unsound
+from catalog.models import Draft, Service
+from core.accounts import people
+from core.accounts.models import OPERATOR
+from tests.actions.desk import Desk
+from tests.importers.specs import NUMBER, TEXT, api, call, fields, imported, previewed, publish_drafts, tool
+
+pytestmark = pytest.mark.django_db
+
+OTHERS = [tool(name) for name in ("ping", "status")]
+
+
+def said(description):
+    return TEXT | {"description": description}
+
+
+@pytest.mark.parametrize(
+    ("tools", "supplied"),
+    [
+        ([tool("send", fields("api_key", "to"))], ["api_key"]),
+        ([tool("send", fields(apiKey=said("Your API key."))), *OTHERS], ["apiKey"]),
+        ([tool("send", fields(token=said("Authentication token."))), *OTHERS], ["token"]),
+        ([tool("send", fields("tenant_id")), *OTHERS], ["tenant_id"]),
+        ([tool("delete_tenant", fields("tenant_id"))], ["tenant_id"]),
+        ([tool("create_tenant", fields("tenant_name"))], []),
+        ([tool("move_user", fields("target_tenant_id"))], []),
+        ([tool("createUser", fields("username", "password"))], []),
+        ([tool("list_orders", fields(token=said("From the page before.")))], []),
+        ([tool("transfer", fields("account_id"))], []),
+        ([tool("get_value", fields("key"))], []),
+        ([tool("revoke_api_key", fields(api_key=said("Your API key.")))], []),
+        ([tool("add_integration", fields("api_key")), *OTHERS], []),
+    ],
+)
+def test_only_what_says_who_is_calling_is_taken_from_the_agent(tools, supplied):
+    preview = previewed(tools)
+
+    assert preview.entries[0].document.get("from_service", []) == supplied
+    assert [one.name for one in preview.candidates if one.is_supplied] == supplied
+
+
+def test_a_path_and_both_kinds_of_body_are_filled_in_and_nothing_changes_afterwards(destination):
+    desk, form = Desk(destination), "application/x-www-form-urlencoded"
+    paths = {
+        "/k/{api_key}/t/{tenant_id}": {"post": call("ship", body=fields("carrier", "tenant_id"))},
+        "/notes": {"post": call("note", body=fields("text", "api_key"), kind=form)},
+    }
+    preview = imported(api(paths), "depot", destination.url)
+    assert list(preview.lacking) == [("path", "/k/{api_key}"), ("arguments", "api_key"), ("tenant", "tenant_id")]
+    with pytest.raises(Unsound, match="depot has no value for api_key"):
+        publish_drafts()
+    values = {"path": {"/k/{api_key}": "sesame-1"}, "arguments": {"api_key": "sesame-2"}, "tenant": {"tenant_id": "a"}}
+    desk.service("depot", **values)
+    publish_drafts()
+
+    assert desk.propose("ship", {"body": {"carrier": "post", "tenant_id": "b"}}).state == "denied"
+    desk.after_work(desk.approve(desk.propose("ship", {"body": {"carrier": "post"}})))
+    desk.after_work(desk.approve(desk.propose("note", {"text": "hi"})))
+
+    shipped, noted = destination.writes
+    assert (shipped.path, shipped.json) == ("/k/sesame-1/t/a", {"carrier": "post", "tenant_id": "a"})
+    assert noted.body == b"text=hi&api_key=sesame-2"
+    assert listings.current(["note"])["note"].spec.input_schema.document == fields("text")
+    assert imported(api(paths), "depot", "").to_draft == []
+    again = publishing.plan(publishing.export())
+    assert (again.services, again.tools) == ([], [])
+
+
+def test_the_maintainer_overrules_both_ways_in_the_preview_and_a_later_import_remembers(client):
+    client.force_login(people.add("ann", roles=["maintainer"], by=OPERATOR))
+    tools = [tool("pay", fields("api_key", "key", account_id=NUMBER))]
+    target = {"service": "bank", "url": "https://bank.example"}
+    carried = client.post("/catalog/import/", target | {"text": json.dumps(tools)}).context["carried"]
+    choice = {"candidate": ["api_key", "key", "account_id"], "supplied": ["key", "account_id"]}
+    typed = {"credential.arguments.key": "sesame", "credential.tenant.account_id": "42"}
+
+    client.post("/catalog/import/", target | {"carried": carried, "tool": "pay"} | choice | typed)
+
+    assert Draft.objects.get().source["from_service"] == ["key", "account_id"]
+    source = Service.objects.get().source
+    assert (source["arguments"], source["tenant"]) == ({"key": {"stored": True}}, {"account_id": 42})
+    assert imported(tools, "bank", "").to_draft == []
+
+
+def test_an_agent_that_makes_the_call_keeps_its_own_credential_which_is_marked_secret():
+    preview = previewed([tool("send", fields("api_key", "tenant_id"))], url="")
+
+    [entry] = preview.entries
+    assert entry.document["input_schema"] == fields("api_key", "tenant_id", api_key=TEXT | {"secret": True})
+    assert ("from_service" in entry.document, preview.lacking, len(entry.notes)) == (False, {}, 2)
