@@ -37,7 +37,7 @@ def choices(run: Run, task: Task) -> list[Answer]:
     step = task.action
     if task.kind == Task.Kind.RESTORED:
         return [Answer.RESUME] if run.unwound_at else [Answer.RESUME, Answer.UNWIND]
-    if step is None:
+    if step is None:  # an idle saga
         return [Answer.COMMIT, Answer.UNWIND]
     if step.dispute:  # that is answered first
         return []
@@ -94,7 +94,7 @@ def _carry_on(run: Run, actor: Actor) -> None:
 def _act(run: Run, choice: Answer, step: Action | None, user: User, note: str) -> None:
     if choice == Answer.UNWIND:
         undo.begin(run, undo.preview_run(run), f"{user.name} chose to unwind it.", note, by=user)
-    elif step is None:
+    elif step is None:  # an idle saga, for which the other answer is to commit
         opening.close_up(run, by=user)
     elif choice == Answer.RETRY and run.unwound_at:
         compensations.start(run, step, again=compensations.latest(run, step), by=user)

@@ -1,0 +1,1 @@
+"""Files that agents upload, and then hand to tools by reference."""

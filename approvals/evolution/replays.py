@@ -7,8 +7,8 @@ from approvals.intake.checks import Ruling, check
 from approvals.masking import masked
 from approvals.models import Action
 from catalog.changes.plans import Plan
-from catalog.importers.reports import printable
 from catalog.spec.tools import ToolSpec
+from core.unseen import one_line
 from core.wording import counted
 
 MOST_CALLS, MOST_SHOWN = 200, 20
@@ -63,7 +63,7 @@ def report(plan: Plan) -> Iterator[str]:
         if change.old and (found := replay(change.old, change.spec)).calls:
             yield f"replay {found.tool}: {found.headline}"
             for one in found.differences[:MOST_SHOWN]:
-                yield printable([f"  {one.action.pk}: was {one.was}, now {one.now}. {one.why}".rstrip()])
+                yield one_line(f"  {one.action.pk}: was {one.was}, now {one.now}. {one.why}".rstrip())
 
 
 def _route(ruling: Ruling) -> str:

@@ -32,6 +32,7 @@ class Guard:
     """For a batch of actions. Racing batches take turns at an agent's budgets, from first use until they commit."""
 
     def __init__(self, actions: Iterable[Action]) -> None:
+        # Only the actions that have invariants, each with its agent's and its run's.
         self._actions = {action.pk: (action, rules) for action in actions if (rules := list(_in_force(action)))}
         self._accounts = {
             pk: [

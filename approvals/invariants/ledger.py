@@ -71,7 +71,7 @@ def frees_at(of: Account, amount: int) -> datetime | None:
 
 
 def note_settled(accounts: Collection[Account]) -> None:
-    """The agents' budgets must be locked."""
+    """Copy to each share when its action settled, so that later sums can skip it. The budgets must be locked."""
     settled_at = Subquery(Action.objects.filter(pk=OuterRef("action")).values("settled_at"))
     for key, alike in _by_key(accounts).items():
         if alike[0].budget.window:

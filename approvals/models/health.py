@@ -12,7 +12,7 @@ from core.fields import Code, new_id
 
 
 class Sample(Due):
-    """A result that is to be held against a clause in words. It is due while a critic has it, or else a person's."""
+    """A result to hold against a clause in words. With a due time it is for a critic, without one for a person."""
 
     CRITIC = "critic"
 

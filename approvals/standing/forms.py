@@ -26,7 +26,7 @@ MONEY = re.compile(r"amount|cents|total|price|cost", re.IGNORECASE)
 IDENTIFIER = re.compile(r"(^|_)(id|number|code)$|[a-z]Id$")
 
 
-class Terms(forms.Form):
+class TermsForm(forms.Form):
     condition = forms.CharField(
         label="Approve when",
         widget=forms.Textarea({"rows": 2, "class": "json", "spellcheck": "false"}),

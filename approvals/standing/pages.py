@@ -13,7 +13,7 @@ from approvals.decisions import verdicts
 from approvals.models import Action, Standing, Verdict
 from approvals.pages import details
 from approvals.standing import covering, granting, history, terms
-from approvals.standing.forms import Terms
+from approvals.standing.forms import TermsForm
 from core import exactjson, writes
 from core.accounts.models import Role, User
 from core.accounts.roles import visitor
@@ -31,7 +31,7 @@ def make(request: HttpRequest, action_id: str) -> HttpResponse:
         raise Invalid(
             "A standing approval starts from an action that needed a person, of a tool that is still offered."
         )
-    form = Terms(action, request.POST or None)
+    form = TermsForm(action, request.POST or None)
     context = {"detail": detail, "form": form, "tool": now.spec, "binding": terms.binding_of(now)}
     context["is_outdated"] = context["binding"] != terms.binding_of(action)
     if form.is_valid():

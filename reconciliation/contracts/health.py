@@ -13,7 +13,7 @@ from django.views.decorators.http import require_POST
 from approvals.health import drops, results
 from approvals.health.results import Result
 from approvals.models import Drop, Violation
-from catalog.models import Version
+from catalog.models import Version, spec_of
 from core.accounts import names
 from core.accounts.roles import visitor
 from core.errors import NotFound
@@ -32,7 +32,7 @@ def panel(request: HttpRequest, name: str) -> HttpResponse:
     ids = {str(number): pk for number, pk in versions}
     if (number := request.GET.get("version") or next(iter(ids), "")) not in ids:
         raise NotFound("There is no such version of a tool.")
-    tool = Version(pk=ids[number]).spec
+    tool = spec_of(ids[number])
     charts = [
         _chart(clause, target, tool.health.over, results.latest(ids[number], clause, MOST_RESULTS))
         for clause, target in results.targets(tool).items()
@@ -43,7 +43,7 @@ def panel(request: HttpRequest, name: str) -> HttpResponse:
         "numbers": list(ids)[:MOST_VERSIONS],
         "charts": charts,
         "drops": Drop.objects.filter(tool=name, ended_at=None).select_related("version").order_by("pk"),
-        "asks": Version(pk=next(iter(ids.values()))).spec.health.when_below == "ask",
+        "asks": spec_of(next(iter(ids.values()))).health.when_below == "ask",
         "held": drops.HELD,
         "tight": tightness.suspects(name),
         "has_violations": Violation.objects.filter(tool=name).exists(),

@@ -6,9 +6,6 @@ from approvals.models import Action, Task
 from approvals.states import Dispute, State
 from reconciliation.resolutions import Found
 
-# Kinds of task that are answered on their run's page, with that page's URL name. Any other new kind is shown plainly.
-AT_THE_RUN: dict[str, str] = dict.fromkeys(Task.OF_A_RUN, "run")
-
 
 @dataclass(frozen=True)
 class Answer:

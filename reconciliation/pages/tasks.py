@@ -19,15 +19,15 @@ from core.accounts.roles import visitor
 from core.errors import Conflict, Invalid, NotFound, Refusal, granted
 from core.wording import shortened
 from reconciliation import probes, refusals, resolutions
-from reconciliation.pages.questions import AT_THE_RUN, Question, asked_by
+from reconciliation.pages.questions import Question, asked_by
 
 
 def task(request: HttpRequest, task_id: str) -> HttpResponse:
     found = access.tasks(visitor(request)).select_related("owner").filter(pk=task_id).first()
     if found is None:
         raise NotFound("There is no such task.")
-    if found.kind in AT_THE_RUN and found.run_id and "owner" not in request.POST:
-        return redirect(AT_THE_RUN[found.kind], found.run_id)
+    if found.kind in Task.OF_A_RUN and found.run_id and "owner" not in request.POST:
+        return redirect("run", found.run_id)
     return _Page(request, found.action_id or "", found).respond()
 
 

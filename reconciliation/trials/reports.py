@@ -1,9 +1,13 @@
-"""Finished test runs, for a terminal and for CI."""
+"""Finished test runs, for a terminal and for CI.
+
+Control characters in a destination's words are spelled out: they could steer a terminal, and XML can't hold them.
+"""
 
 from collections.abc import Iterator, Sequence
 from xml.etree import ElementTree
 
 from catalog.models import Trial
+from core.unseen import one_line
 from reconciliation.trials.checks import CONTRACT, FAILED, PASSED, UNCHECKED, Check
 
 WORDS = {PASSED: "passed", FAILED: "FAILED", UNCHECKED: "not checked"}
@@ -15,7 +19,7 @@ COUNTS = {FAILED: "failures", UNCHECKED: "skipped", HALTED: "errors"}
 def lines(trial: Trial) -> Iterator[str]:
     yield f"{trial.tool}: {trial.get_state_display().lower()}"
     for check in _checks(trial):
-        yield _plain(f"  {WORDS.get(check.result, check.result):11}  {check.name}: {check.why}")
+        yield one_line(f"  {WORDS.get(check.result, check.result):11}  {check.name}: {check.why}")
 
 
 def junit(trials: Sequence[Trial]) -> bytes:
@@ -29,11 +33,11 @@ def junit(trials: Sequence[Trial]) -> bytes:
         )
         for check in found:
             place = f"{trial.tool}.{check.part.lower()}"
-            case = ElementTree.SubElement(suite, "testcase", classname=place, name=_plain(check.name))
+            case = ElementTree.SubElement(suite, "testcase", classname=place, name=one_line(check.name))
             if check.result in ELEMENTS:
-                ElementTree.SubElement(case, ELEMENTS[check.result], message=_plain(check.why))
+                ElementTree.SubElement(case, ELEMENTS[check.result], message=one_line(check.why))
             else:
-                ElementTree.SubElement(case, "system-out").text = _plain(check.why)
+                ElementTree.SubElement(case, "system-out").text = one_line(check.why)
     ElementTree.indent(root)
     return bytes(ElementTree.tostring(root, encoding="utf-8", xml_declaration=True))
 
@@ -41,8 +45,3 @@ def junit(trials: Sequence[Trial]) -> bytes:
 def _checks(trial: Trial) -> list[Check]:
     halted = [] if trial.has_verdict else [Check(CONTRACT, "The run", HALTED, trial.why)]
     return [*(Check(**check) for check in trial.checks), *halted]
-
-
-def _plain(text: str) -> str:
-    """A destination's words must not steer a terminal, and XML can't hold control characters."""
-    return "".join(character if character.isprintable() else " " for character in text)

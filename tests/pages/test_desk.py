@@ -10,7 +10,6 @@ from approvals.models import Action, Run, Task
 from approvals.states import Branch
 from core.audit.models import Event
 from core.writes import writing
-from reconciliation.pages import questions
 
 
 def answer(client, action, name, **fields):
@@ -104,13 +103,11 @@ def test_a_task_can_be_handed_on_but_only_to_a_reviewer(office):
     assert url in sam.get("/desk/?owner=me").text
 
 
-def test_a_kind_that_the_desk_cannot_answer_is_listed_and_leads_to_its_own_page(office, monkeypatch):
+def test_a_runs_task_is_listed_and_leads_to_the_runs_page(office):
     run = Run.objects.create(agent=office.agent)
-    task = Task.objects.create(kind="novel", run=run, why="It has stalled.", deadline=timezone.now())
+    task = Task.objects.create(kind=Task.Kind.IDLE, run=run, why="It has stalled.", deadline=timezone.now())
     assert "It has stalled." in office.dana.get("/desk/").text
-    assert "It has stalled." in office.dana.get(f"/desk/{task.pk}/").text
-    monkeypatch.setitem(questions.AT_THE_RUN, "novel", "action")
-    assert office.dana.get(f"/desk/{task.pk}/").url == f"/actions/{run.pk}/"
+    assert office.dana.get(f"/desk/{task.pk}/").url == f"/runs/{run.pk}/"
 
 
 def test_a_reply_that_may_have_overtaken_its_compensation_asks_whether_the_effect_stands(office):

@@ -9,7 +9,7 @@ from approvals import access, pauses
 from approvals.decisions import votes
 from approvals.models import Action, Pause, Standing
 from approvals.standing import granting, history, terms
-from approvals.standing.forms import Terms
+from approvals.standing.forms import TermsForm
 from core.accounts.models import OPERATOR
 from tests.actions.desk import Desk
 
@@ -54,10 +54,10 @@ def test_neither_the_preview_nor_what_is_covered_tells_a_secrets_value(desk, con
 
 def test_a_secret_is_not_suggested_added_up_or_accepted_as_a_term(desk):
     action = desk.propose("pay", CARD)
-    assert Terms(action).initial["condition"] == "args.cents <= 5"
+    assert TermsForm(action).initial["condition"] == "args.cents <= 5"
     assert terms.share(standing(amount="args.card.pin", most_amount=10**12), action) is None
     typed = {"condition": "args.card.pin > 0", "agent": "any", "most_actions": 1, "lasts": 3600}
-    assert "secret field" in Terms(action, typed).errors["condition"][0]
+    assert "secret field" in TermsForm(action, typed).errors["condition"][0]
 
 
 def test_the_preview_makes_no_query_for_each_action(desk, django_assert_max_num_queries):
