@@ -4,19 +4,17 @@ Building a queryset's SQL costs ten times what running it does. The hot path's r
 but `@prepared` calls each function a single time, with placeholders for its arguments, and keeps the statement.
 """
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from datetime import datetime
-from functools import wraps
-from typing import Any, ParamSpec, TypeVar
+from typing import Any, Generic, ParamSpec, TypeVar
 
-from django.db import DEFAULT_DB_ALIAS, connections
+from django.db import DEFAULT_DB_ALIAS, connection
 from django.db.models import Expression, Field, Model, QuerySet
 from django.db.models.base import ModelState
 from django.db.models.query import ModelIterable
 
-from core import exactjson
-from core.sql import array, kept_cursor
+from core import exactjson, sql
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -29,6 +27,11 @@ class _Placeholder(Expression):
         super().__init__(output_field=Field())
         self.index, self.is_many = index, isinstance(example, Collection) and not isinstance(example, str)
         self.of_text = self.is_many and isinstance(next(iter(example)), str)
+        self.convert: Callable[[Any], Any] = lambda given: given
+        if self.is_many:
+            self.convert = (lambda given: exactjson.dumps(list(given))) if connection.vendor == "sqlite" else sql.array
+        elif isinstance(example, datetime):
+            self.convert = connection.ops.adapt_datetimefield_value
 
     def as_sql(self, compiler: Any, connection: Any) -> tuple[str, tuple[Any, ...]]:
         if not self.is_many:
@@ -40,65 +43,68 @@ class _Placeholder(Expression):
         kind = "text[]" if self.of_text else "bigint[]"
         return f"(ANY (SELECT %s::{kind})::{kind})", (self,)
 
-    def value(self, given: Any, connection: Any) -> Any:
-        if self.is_many:
-            return exactjson.dumps(list(given)) if connection.vendor == "sqlite" else array(given)
-        return connection.ops.adapt_datetimefield_value(given) if isinstance(given, datetime) else given
-
 
 @dataclass(frozen=True)
 class _Statement:
     sql: str
     params: tuple[Any, ...]
-    converters: list[tuple[int, tuple[list[Callable[..., Any]], Any]]]
+    converters: list[tuple[int, Callable[..., Any], Any]]
+    connection: Any  # only for the converters, which ask it for its time zone
     model: type[Model] | None
     names: list[str]
 
-    def rows(self, arguments: tuple[Any, ...], limit: int | None, connection: Any) -> list[Any]:
-        params = [p.value(arguments[p.index], connection) if type(p) is _Placeholder else p for p in self.params]
-        cursor = kept_cursor(self.sql)
-        cursor.execute(self.sql, params if limit is None else [*params, limit])
-        return [self._made_from(list(row), connection) for row in cursor.fetchall()]
+    def rows(self, arguments: tuple[Any, ...], limit: int | None) -> Iterator[Any]:
+        params = [p.convert(arguments[p.index]) if type(p) is _Placeholder else p for p in self.params]
+        rows = sql.ask(self.sql, params if limit is None else [*params, limit])
+        return map(self._made_from, rows) if self.model or self.converters else rows
 
-    def _made_from(self, row: list[Any], connection: Any) -> Any:
-        for position, (converters, column) in self.converters:
+    def _made_from(self, stored: tuple[Any, ...]) -> Any:
+        row = list(stored)
+        for position, convert, column in self.converters:
             if row[position] is not None:
-                for convert in converters:
-                    row[position] = convert(row[position], column, connection)
+                row[position] = convert(row[position], column, self.connection)
         if self.model is None:
             return tuple(row)
         instance = self.model.__new__(self.model)
-        instance.__dict__.update(zip(self.names, row, strict=True), _state=ModelState())
-        instance._state.adding, instance._state.db = False, DEFAULT_DB_ALIAS
+        instance.__dict__ = dict(zip(self.names, row, strict=True))
+        state = instance._state = ModelState()
+        state.adding, state.db = False, DEFAULT_DB_ALIAS
         return instance
 
 
 def _compile(rows: QuerySet[Any, Any]) -> _Statement:
     compiler: Any = rows.query.get_compiler(DEFAULT_DB_ALIAS)
-    sql, params = compiler.as_sql()
-    converters = compiler.get_converters([column for column, _, _ in compiler.select])
+    text, params = compiler.as_sql()
+    by_position = compiler.get_converters([column for column, _, _ in compiler.select])
+    converters = [(position, each, column) for position, (chain, column) in by_position.items() for each in chain]
     model = rows.model if rows._iterable_class is ModelIterable else None
     names = [alias or column.target.attname for column, _, alias in compiler.select] if model else []
-    sql = sql.replace(f"LIMIT {LIMIT}", "LIMIT %s").replace(" IN (ANY ", " = ANY(")
-    return _Statement(sql, params, list(converters.items()), model, names)
+    text = text.replace(f"LIMIT {LIMIT}", "LIMIT %s").replace(" IN (ANY ", " = ANY(")
+    return _Statement(text, params, converters, compiler.connection, model, names)
 
 
-def prepared(build: Callable[P, QuerySet[Any, R]]) -> Callable[P, list[R]]:
+class Prepared(Generic[P, R]):
+    def __init__(self, build: Callable[P, QuerySet[Any, R]]) -> None:
+        self._build: Callable[..., QuerySet[Any, R]] = build
+        self._statement: _Statement | None = None
+
+    def __call__(self, *arguments: P.args, **sliced: P.kwargs) -> list[R]:
+        return list(self.later(*arguments, **sliced))
+
+    def later(self, *arguments: P.args, **sliced: P.kwargs) -> Iterator[R]:
+        """The same rows. Reads that are all asked for before any is looked at share one trip to the database."""
+        for given in arguments:
+            if not (given or isinstance(given, int | str)):
+                return iter(())
+        if self._statement is None:
+            placeholders = [_Placeholder(index, given) for index, given in enumerate(arguments)]
+            self._statement = _compile(self._build(*placeholders, **dict.fromkeys(sliced, LIMIT)))
+        return self._statement.rows(arguments, sliced.get("limit"))  # type: ignore[arg-type]
+
+
+def prepared(build: Callable[P, QuerySet[Any, R]]) -> Prepared[P, R]:
     """For a function that only passes its positional arguments to filters, and slices by a keyword `limit`.
 
     It gives whole rows, without `select_related`, or tuples. An empty collection gives no rows.
     """
-    statement: _Statement | None = None
-
-    @wraps(build)
-    def run(*arguments: Any, limit: int | None = None) -> list[R]:
-        nonlocal statement
-        if not all(given or isinstance(given, int | str) for given in arguments):
-            return []
-        if statement is None:
-            placeholders = [_Placeholder(index, given) for index, given in enumerate(arguments)]
-            sliced = {} if limit is None else {"limit": LIMIT}
-            statement = _compile(build(*placeholders, **sliced))  # type: ignore[arg-type]
-        return statement.rows(arguments, limit, connections[DEFAULT_DB_ALIAS])
-
-    return run  # type: ignore[return-value]
+    return Prepared(build)

@@ -6,7 +6,7 @@ before any other query runs, so a read always sees them.
 
 import threading
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from typing import Any, TypeVar
@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 from django.db import DEFAULT_DB_ALIAS, connections, transaction
 from django.db.models import Model
 
-from core import sql, wakeups
+from core import bulk, sql, wakeups
 
 M = TypeVar("M", bound=Model)
 
@@ -27,22 +27,20 @@ class _Gathered:
 
     def flush(self) -> None:
         inserts, updates = self.inserts, self.updates
+        if not (inserts or updates):
+            return
         self.inserts, self.updates = {}, {}
         # Updates go first, so that closing one row makes room under a unique index for the next.
         alike = defaultdict(list)
         for row, fields, only_if in updates.values():
             alike[type(row), tuple(sorted(fields)), tuple(only_if)].append((row, tuple(only_if.values())))
-
+        for how, changed in alike.items():
+            bulk.update(*how, changed)
         tables = defaultdict(list)
         for row in inserts.values():
             tables[type(row)].append(row)
-        changes = [write for how, changed in alike.items() for write in sql.update(*how, changed)]
-        sql.run([*changes, *(write for model, rows in tables.items() for write in sql.insert(model, rows))])
-
-    def before_query(self, execute: Callable[..., Any], *args: Any) -> Any:
-        if self.inserts or self.updates:
-            self.flush()
-        return execute(*args)
+        for model, rows in tables.items():
+            bulk.insert(model, rows)
 
 
 class _Current(threading.local):
@@ -59,11 +57,12 @@ def writing() -> Iterator[None]:
         yield
         return
     gathered = _current.gathered = _Gathered()
+    database = connections[DEFAULT_DB_ALIAS]
+    is_outermost = not database.in_atomic_block
     try:
-        with transaction.atomic(), connections[DEFAULT_DB_ALIAS].execute_wrapper(gathered.before_query):
+        with transaction.atomic(), sql.gathering(gathered.flush, commit=is_outermost):
             yield
-            gathered.flush()
-            transaction.on_commit(partial(wakeups.send, gathered.wakeup))
+            database.on_commit(partial(wakeups.send, gathered.wakeup))
     finally:
         _current.gathered = None
 

@@ -53,8 +53,6 @@ class Batcher:
     def _work(self) -> None:
         if self._by_key:
             sql.plan_by_key()
-        else:
-            sql.plan_afresh()
         while True:
             with self._arrival:
                 self._arrival.wait_for(lambda: self._waiting or self._is_closing)

@@ -99,13 +99,14 @@ if _database_url := os.environ.get("DATABASE_URL"):
     _database = dict(dj_database_url.parse(_database_url))
     _database["OPTIONS"] = {
         "server_side_binding": True,
-        "prepare_threshold": 2,
         "connect_timeout": 5,
         "application_name": material.connection_name(LASTCALL_KEYS[0]),
         # A process frozen inside a transaction must not hold its rows for ever.
         # And compiling a query takes longer than running any of these.
         "options": "-c idle_in_transaction_session_timeout=15s -c jit=off",
         **_database.get("OPTIONS", {}),
+        # If psycopg prepared statements too, each rollback would have it drop those of `core.pipeline`.
+        "prepare_threshold": None,
     }
 elif REDIS_URL:
     raise ImproperlyConfigured("REDIS_URL is set but DATABASE_URL is not. Set both for production mode, or neither.")

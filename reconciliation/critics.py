@@ -46,8 +46,7 @@ def ask(claimed: Sequence[Sample]) -> list[Call]:
             _hand_over(sample, f"The critic couldn't be asked. {sentence(str(failure))}")
     paused, calls = set(pauses.in_force()), []
     for service_id, questions in by_service.items():
-        lane = lanes.take(service_id)
-        room, started = lanes.room(lane) if lane else 0, 0
+        (lane, room), started = lanes.take(service_id), 0
         for sample, question in questions:
             if lane and started < room and not pauses.covers(paused, question, lane.service, sample.action.agent):
                 calls.append(_call(sample, question, lane.service))

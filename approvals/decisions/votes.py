@@ -5,11 +5,11 @@ from collections.abc import Collection, Iterable
 from operator import itemgetter
 from typing import Any, TypedDict
 
-from django.db.models import Q, QuerySet
+from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
 from approvals import turns
-from approvals.models import Action, Decision, Verdict
+from approvals.models import Action, Verdict
 from approvals.moves import keep_waiting, move
 from approvals.notices import outbox
 from approvals.states import State, Wait
@@ -19,6 +19,7 @@ from core.audit.trail import record
 from core.prepared import prepared
 
 STANDS_IN = 0  # the quorum of the group that a request was escalated to: it may approve, and never has to
+_REVIEWERS = User.objects.filter(is_active=True, is_reviewer=True)
 
 
 class Requirement(TypedDict):
@@ -69,28 +70,29 @@ def groups_lacking(user: User, requirements: Collection[Requirement]) -> list[st
     return [] if named.keys() & user.groups or of_anyone > max(named.values(), default=0) else sorted(named)
 
 
-def approvers(actions: Iterable[Action]) -> dict[str, set[User]]:
-    """Who has approved each action as it now is, and is still a reviewer."""
+def approvers(actions: Iterable[Action], read: Iterable[Any] | None = None) -> dict[str, set[User]]:
+    """Who has approved each action as it now is, and is still a reviewer. `read` is their `approvals`, if asked for."""
     digests = {action.pk: action.digest for action in actions if action.requirements}
     found: dict[str, set[User]] = defaultdict(set)
-    cast = [(pk, voter) for pk, digest, voter in _approvals(digests.keys()) if digest == digests[pk]]
-    voters = {user.pk: user for user in reviewers({voter for _, voter in cast})}
-    for pk, voter in cast:
-        if voter in voters:
-            found[pk].add(voters[voter])
+    for voter in approvals(digests.keys()) if read is None else read:
+        if voter.approved_digest == digests.get(voter.approved_action):
+            found[voter.approved_action].add(voter)
     return found
 
 
 @prepared
-def _approvals(actions: Collection[str]) -> QuerySet[Decision, tuple[str, str, int]]:
-    approvals = Decision.objects.filter(action__in=actions, verdict=Verdict.APPROVE.value)
-    still_stands = Q(standing=None) | Q(standing__revoked_at=None, standing__is_suspended=False)
-    return approvals.filter(still_stands).values_list("action_id", "digest", "reviewer_id")
+def approvals(actions: Collection[str]) -> QuerySet[Any]:
+    """A reviewer for each approval that still stands."""
+    still_stands = Q(decisions__standing=None) | Q(
+        decisions__standing__revoked_at=None, decisions__standing__is_suspended=False
+    )
+    voters = _REVIEWERS.filter(still_stands, decisions__action__in=actions, decisions__verdict=Verdict.APPROVE.value)
+    return voters.annotate(approved_action=F("decisions__action"), approved_digest=F("decisions__digest"))
 
 
 @prepared
 def reviewers(ids: Collection[int]) -> QuerySet[User]:
-    return User.objects.filter(pk__in=ids, is_active=True, is_reviewer=True)
+    return _REVIEWERS.filter(pk__in=ids)
 
 
 def release(action: Action, *, actor: Actor) -> None:

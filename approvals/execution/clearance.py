@@ -42,13 +42,14 @@ class Clearance:
     """What the world looks like now, read once for a batch of locked, ready actions."""
 
     def __init__(self, actions: Sequence[Action]) -> None:
-        wanted = {pk for action in actions for pk in binding.services_of(action)}
-        self.services = {service.pk: service for service in listings.services(wanted)}
-        self.agents = {agent.pk: agent for agent in _agents({action.agent_id for action in actions})}
+        services = listings.services.later({pk for action in actions for pk in binding.services_of(action)})
+        agents, paused = _agents.later({action.agent_id for action in actions}), pauses.in_force.later()
+        approvals = votes.approvals.later([action.pk for action in actions if action.requirements])
         self.catalog = listings.current(action.tool for action in actions)
         self.catalog |= listings.pinned({one.pinned_tool for one in actions if one.held_to_id}, self.catalog)
-        self.approvers = votes.approvers(actions)
-        self.paused = set(pauses.in_force())
+        self.services = {service.pk: service for service in services}
+        self.agents = {agent.pk: agent for agent in agents}
+        self.approvers, self.paused = votes.approvers(actions, approvals), set(paused)
         for action in actions:
             action.agent = self.agents[action.agent_id]
         self.guard = Guard(actions)

@@ -24,13 +24,15 @@ from core.prepared import prepared
 BURST = timedelta(milliseconds=50)  # calls under a rate limit are spaced evenly, give or take this
 
 
-def take(service_id: int) -> Lane | None:
-    """Lock a lane in order to claim from it, unless another worker is doing just that."""
-    for lane in _free_lane(service_id):
-        [lane.service] = listings.services([service_id])
-        return lane
+def take(service_id: int) -> tuple[Lane | None, int]:
+    """Lock a lane to claim from it, unless another worker is doing just that. Also, how many calls may start now."""
+    free, services = _free_lane.later(service_id), listings.services.later([service_id])
+    in_flight = sum(count for (count,) in _in_flight(service_id, timezone.now()))
+    for lane in free:
+        [lane.service] = services
+        return lane, _room(lane, in_flight)
     if Lane.objects.filter(pk=service_id).exists():
-        return None
+        return None, 0
     Lane.objects.bulk_create([Lane(service_id=service_id)], ignore_conflicts=True)
     return take(service_id)
 
@@ -54,12 +56,10 @@ def opens_at(lane: Lane) -> datetime | None:
     return max(filter(None, (lane.paused_until, lane.next_slot)), default=None)
 
 
-def room(lane: Lane) -> int:
-    """How many more calls may start now."""
+def _room(lane: Lane, in_flight: int) -> int:
     limits, now = lane.service.spec.limits, timezone.now()
     if (opens := opens_at(lane)) and opens > now:
         return 0
-    in_flight = sum(count for (count,) in _in_flight(lane.pk, now))
     free = max(0, min(limits.concurrency, lane.window or limits.concurrency) - in_flight)
     if not limits.per_second:
         return free

@@ -53,9 +53,10 @@ def propose(requests: Sequence[tuple[Actor, Proposal]]) -> list[Proposed | Refus
     """Two processes that race on one key collide on its unique index, and the loser's retry finds the action."""
     with writes.writing():
         agents = [(actor, proposal) for actor, proposal in requests if isinstance(actor, Agent)]
-        known = _already_proposed(agents)
+        stored = _with_keys.later({agent.pk for agent, _ in agents}, {proposal.key for _, proposal in agents})
+        catalog = listings.with_named_tools(proposal.tool for _, proposal in agents)
+        known = {(action.agent_id, action.idempotency_key): action for action in stored}
         fresh = [(agent, proposal) for agent, proposal in agents if (agent.pk, proposal.key) not in known]
-        catalog = listings.with_named_tools(proposal.tool for _, proposal in fresh) if fresh else {}
         runs = _Runs([(agent, proposal.run) for agent, proposal in fresh if proposal.run])
         room = limits.Room(agent for agent, _ in fresh)
         drafts: list[tuple[Action, Proposal, Run | None]] = []
@@ -87,11 +88,6 @@ def propose(requests: Sequence[tuple[Actor, Proposal]]) -> list[Proposed | Refus
         for (action, proposal, run), ruling in zip(drafts, rulings, strict=True):
             _enter(action, ruling, run, book, already_made=proposal.already_made and action.version_id is not None)
     return answers
-
-
-def _already_proposed(requests: list[tuple[Agent, Proposal]]) -> dict[tuple[int, str | None], Action]:
-    agents, keys = {agent.pk for agent, _ in requests}, {proposal.key for _, proposal in requests}
-    return {(action.agent_id, action.idempotency_key): action for action in _with_keys(agents, keys)}
 
 
 @prepared

@@ -38,7 +38,7 @@ class Register:
     def __init__(self, actions: Sequence[Action]) -> None:
         self._settled: dict[str | None, list[datetime | None]] = defaultdict(list)
         if keys := {action.twin_key for action in actions if action.twin_key}:
-            lock_names(keys)
+            lock_names(keys, with_next_read=True)
             own = {action.pk for action in actions}
             for pk, key, settled_at in _with_keys(keys):
                 if pk not in own:

@@ -12,7 +12,7 @@ from approvals.models import Action, Reservation
 from approvals.models.reservations import NOT_YET
 from catalog import documents
 from catalog.models import Tool
-from core import exactjson, sql, writes
+from core import bulk, exactjson, writes
 from core.accounts.models import OPERATOR, Actor, Agent, Role
 from core.audit.trail import record
 from core.errors import Conflict
@@ -81,4 +81,4 @@ def _count_what_was_sent(agent: Agent, budget: Budget) -> None:
                 at = action.settled_at or NOT_YET
                 rows.append(Reservation(action_id=action.pk, budget=key, scope=scope, amount=share, settled_at=at))
         if rows:
-            sql.run(sql.insert(Reservation, rows))
+            bulk.insert(Reservation, rows)

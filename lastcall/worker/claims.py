@@ -48,7 +48,7 @@ HANDLERS: dict[tuple[type[Due], str], Callable[[Sequence[Any]], list[Call] | Non
 BATCH = 100
 RUNS = -1  # the lane of runs. Lane 0 holds the actions that call no service, and any other is a service's id.
 CRITICS = -2  # the lane of samples
-HELD_ELSEWHERE = timedelta(milliseconds=20)
+SOON = timedelta(milliseconds=20)
 AFTER_A_FAULT = timedelta(minutes=1)
 
 log = logging.getLogger(__name__)
@@ -135,8 +135,8 @@ def _claim_lane(lane_id: int, limit: int, found: Round) -> None:
     rows: Sequence[Due] = []
     try:
         with writes.writing():
-            lane = lanes.take(lane_id) if lane_id > 0 else None
-            allowed = min(limit, lanes.room(lane)) if lane else 0 if lane_id > 0 else limit
+            lane, room = lanes.take(lane_id) if lane_id > 0 else (None, limit)
+            allowed = min(limit, room)
             if lane_id == RUNS:
                 rows = _due_runs(timezone.now(), limit=allowed)
             elif lane_id == CRITICS:
@@ -172,10 +172,10 @@ def _plan_next_look(lane: Lane | None, allowed: int, claimed: int, found: Round)
         found.look_again(opens)
     elif lane and not allowed:
         found.is_held_back = True
-    elif claimed:
+    elif claimed and claimed == allowed:
         found.look_again(now)
-    else:
-        found.look_again(now + HELD_ELSEWHERE)
+    else:  # whatever falls due before then announces itself
+        found.look_again(now + SOON)
 
 
 def _isolate(first: QuerySet[Any], lane_id: int, count: int, found: Round) -> None:

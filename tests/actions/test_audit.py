@@ -3,7 +3,7 @@
 import pytest
 
 from approvals.models import Action, Decision
-from core import sql
+from core import bulk
 from core.audit.models import Event
 
 
@@ -22,7 +22,7 @@ def test_each_state_has_its_event_and_actor_and_none_holds_the_arguments(desk):
 
 
 def test_a_change_whose_event_cannot_be_written_does_not_happen(racing_desk, monkeypatch):
-    desk, insert = racing_desk, sql.insert
+    desk, insert = racing_desk, bulk.insert
     action = desk.propose(desk.tool())
 
     def all_but_events(model, rows):
@@ -30,7 +30,7 @@ def test_a_change_whose_event_cannot_be_written_does_not_happen(racing_desk, mon
             raise OSError("The disk is full.")
         return insert(model, rows)
 
-    monkeypatch.setattr(sql, "insert", all_but_events)
+    monkeypatch.setattr(bulk, "insert", all_but_events)
     for change in (desk.approve, desk.reject, desk.cancel, lambda _: desk.propose("pay")):
         with pytest.raises(OSError, match="disk is full"):
             change(action)
