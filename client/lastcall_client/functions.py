@@ -56,7 +56,9 @@ class Function:
             values = {name: self._value(name, value, given) for name, value in self.shown(approved).items()}
             values |= {name: given[name] for name in self._ignored & given.keys()}
             by_place = [one for one in self._signature.parameters.values() if one.kind == Parameter.POSITIONAL_ONLY]
-            places = [values.pop(one.name) for one in by_place if one.name in values]
+            places = [values.pop(one.name, one.default) for one in by_place]  # a gap would shift the later ones
+            if any(value is Parameter.empty for value in places):
+                raise TypeError("a positional argument is missing")
             bound = self._signature.bind(*places, **values)
         except (TypeError, ValueError) as error:
             raise NothingHappened(f"The approved arguments don't fit the function: {error}") from error

@@ -69,6 +69,13 @@ def test_an_edit_that_does_not_fit_is_a_failure_without_effect(scene, client, de
         refund(100)
 
 
+def test_an_edit_that_leaves_out_a_positional_argument_does_not_shift_the_next(scene, client, desk):
+    refund = client.gate(lambda fee=0, cents=1, /: [fee, cents], name=local_tool(scene))
+    desk.approves(arguments={"cents": 100})
+
+    assert refund(5, 100) == [0, 100]
+
+
 @pytest.mark.parametrize(
     ("thrown", "raised", "state"),
     [
