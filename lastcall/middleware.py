@@ -43,6 +43,6 @@ class SignInRequired(LoginRequiredMiddleware):
 
 class Refusals(MiddlewareMixin):
     def process_exception(self, request: HttpRequest, exception: Exception) -> HttpResponse | None:
-        return (
-            problems.problem(request, exception.status, exception.message) if isinstance(exception, Refusal) else None
-        )
+        if not isinstance(exception, Refusal):
+            return None
+        return problems.problem(request, exception.status, exception.message)

@@ -6,13 +6,13 @@ from django.shortcuts import render
 
 from approvals import access
 from approvals.overview import figures
-from approvals.pages import inbox
+from approvals.pages import queue
 from core.accounts.roles import visitor
 
 
 def overview(request: HttpRequest) -> HttpResponse:
     user, votes = visitor(request), figures.latest_votes()
-    context = figures.backlog(inbox.waiting(user), access.tasks(user)) | {
+    context = figures.backlog(queue.waiting(user), access.tasks(user)) | {
         "decisions": len(votes),
         "since": votes[-1].at if votes else None,
         "usual_time": _roughly(figures.usual_time(votes)),

@@ -9,7 +9,6 @@ from django.urls import reverse
 from approvals import access
 from approvals.pages import attention, deciding, details, lists, live
 from approvals.pages.queue import VIEWS, Queue
-from approvals.pages.queue import waiting as waiting
 from approvals.states import State, Wait
 from core.accounts.models import User
 from core.errors import Refusal

@@ -1,3 +1,6 @@
+"""What the commands share: how they refuse, their verbs, and the reading of arguments."""
+
+import sys
 from argparse import ArgumentParser, ArgumentTypeError
 from collections.abc import Callable
 from datetime import timedelta
@@ -6,6 +9,7 @@ from typing import Any
 from django.core.management import BaseCommand, CommandError, CommandParser
 from django.db import OperationalError
 
+from catalog import documents
 from catalog.spec.values import parse_duration
 from core.errors import Refusal
 
@@ -54,3 +58,12 @@ def duration(text: str) -> timedelta:
 def listed(values: list[str] | None) -> list[str]:
     """An option that may be repeated, or given as a list with commas."""
     return [part.strip() for value in values or () for part in value.split(",") if part.strip()]
+
+
+def read(file: str) -> bytes:
+    """A file or, for `-`, standard input: enough of it for its reader to tell that it is too large."""
+    try:
+        with sys.stdin.buffer if file == "-" else open(file, "rb") as source:
+            return source.read(documents.MAX_BYTES + 1)
+    except OSError as error:
+        raise CommandError(f"{file} can't be read: {error.strerror}.") from None

@@ -24,6 +24,8 @@ def write(path: Path) -> None:
         raise Conflict("This database is empty, so there is nothing to back up. Check LASTCALL_HOME and DATABASE_URL.")
     if path.exists():
         raise Conflict(f"{path} already exists, and a backup never overwrites.")
+    if not path.parent.is_dir():
+        raise Invalid(f"There is no folder {path.parent} to write the backup in.")
     with tempfile.NamedTemporaryFile(dir=path.parent, prefix=".backup-", delete=False) as file:
         try:
             with gzip.GzipFile("", "wb", 3, file) as packed:

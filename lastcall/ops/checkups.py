@@ -7,6 +7,7 @@ from datetime import timedelta
 
 from django.conf import settings
 from django.db import connection
+from django.db.migrations.executor import MigrationExecutor
 from django.utils import timezone
 
 from approvals import pauses
@@ -20,6 +21,7 @@ from core.keys.models import Key
 from core.wording import counted, span
 from lastcall import home
 from lastcall.ops import health
+from lastcall.ops.copying import WITHOUT_TABLES
 from lastcall.ops.doctor import Finding
 
 LITTLE_DISK = 500 * 1024 * 1024
@@ -51,6 +53,17 @@ def _redis() -> Finding:
     except (RedisError, ValueError) as error:
         return Finding("problem", f"Redis can't be reached, so work is found only by polling. Check REDIS_URL. {error}")
     return Finding("ok", "Redis answers.")
+
+
+def of_the_schema() -> Finding:
+    executor = MigrationExecutor(connection)
+    graph, applied = executor.loader.graph, executor.loader.applied_migrations
+    if later := [name for app, name in applied if (app, name) not in graph.nodes and app not in WITHOUT_TABLES]:
+        return Finding("problem", f"A later release has used this database (it has {later[0]}). Upgrade.")
+    if executor.migration_plan(graph.leaf_nodes()):
+        advice = "Run `lastcall migrate`, then ask again."
+        return Finding("warning", f"The database is new or behind this release. {advice}")
+    return Finding("ok", f"The {connection.display_name} database answers, and is up to date.")
 
 
 def of_the_data() -> Iterator[Finding]:

@@ -8,7 +8,6 @@ from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 from django.db import Error as DatabaseError
 from django.db import connection
-from django.db.migrations.executor import MigrationExecutor
 
 
 class Finding(NamedTuple):
@@ -37,18 +36,8 @@ def _findings() -> Iterator[Finding]:
 
     yield from checkups.of_the_host()
     try:
-        executor = MigrationExecutor(connection)
-        loader = executor.loader
-        if later := [
-            key for key in loader.applied_migrations if key not in loader.graph.nodes and key[0] != "django_rq"
-        ]:
-            yield Finding("problem", f"A later release has used this database (it has {later[0][1]}). Upgrade.")
-        elif executor.migration_plan(loader.graph.leaf_nodes()):
-            yield Finding(
-                "warning", "The database is new or behind this release. Run `lastcall migrate`, then ask again."
-            )
-        else:
-            yield Finding("ok", f"The {connection.display_name} database answers, and is up to date.")
+        yield (schema := checkups.of_the_schema())
+        if schema.verdict == "ok":
             yield from checkups.of_the_data()
     except DatabaseError as error:
         cause = " ".join(str(error).split())

@@ -9,7 +9,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
 
-from approvals.pages import inbox
+from approvals.pages import queue
 from core.accounts.models import Role, User
 from reconciliation import samples
 from reconciliation.pages import desk
@@ -26,7 +26,7 @@ class Section:
 
 # These stay in sight on a phone, where the groups fold into a menu.
 QUEUES = [
-    Section("Inbox", "inbox", "inbox", counted=inbox.waiting),
+    Section("Inbox", "inbox", "inbox", counted=queue.waiting),
     Section("Desk", "desk", "question", counted=desk.open_tasks),
 ]
 GROUPS = {

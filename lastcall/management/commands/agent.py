@@ -7,8 +7,7 @@ from core.accounts import agents, tokens
 from core.accounts.models import OPERATOR
 from core.errors import Invalid
 from core.writes import writing
-from lastcall.management.base import Subcommands, listed
-from lastcall.management.commands.catalog import read
+from lastcall.management.base import Subcommands, listed, read
 
 
 class Command(Subcommands):

@@ -1,6 +1,7 @@
 import io
 import sys
 from fnmatch import fnmatchcase
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +20,7 @@ from catalog.models import Suite, Trial
 from core import exactjson
 from core.accounts.models import OPERATOR
 from core.wording import counted
-from lastcall.management.base import Subcommands, listed
+from lastcall.management.base import Subcommands, listed, read
 from reconciliation.trials import reports as verdicts
 from reconciliation.trials import running
 
@@ -70,10 +71,7 @@ class Command(Subcommands):
     def test(self, file: str | None, only: list[str] | None, junit: Path | None, **_: Any) -> None:
         """Run the tools' cases, and rehearse their answers, on the sandboxes. It publishes nothing."""
         globs = listed(only)
-
-        def is_chosen(name: str) -> bool:
-            return any(fnmatchcase(name, glob) for glob in globs or ["*"])
-
+        is_chosen = partial(matches, globs or ["*"])
         if file:
             plan = publishing.plan(documents.load(read(file)))
             names = plan.mentioned | {change.tool.name for change in plan.tools}
@@ -103,8 +101,8 @@ class Command(Subcommands):
         preview = previews.preview(
             read(file) if file else target.live_tools(),
             target,
-            is_chosen=lambda name: any(fnmatchcase(name, glob) for glob in only or ["*"]),
-            is_split=lambda name: any(fnmatchcase(name, glob) for glob in split),
+            is_chosen=partial(matches, only or ["*"]),
+            is_split=partial(matches, split),
         )
         if only and not preview.entries:
             raise CommandError(f"No tool that can be imported matches {', '.join(only)}. --dry-run lists the names.")
@@ -118,6 +116,10 @@ class Command(Subcommands):
             self.stderr.write(reports.printable(remarks), style_func=str)
         else:
             self.stdout.write(reports.printable([*reports.lines(preview), *remarks]))
+
+
+def matches(globs: list[str], name: str) -> bool:
+    return any(fnmatchcase(name, glob) for glob in globs)
 
 
 def run_with_a_bar(subject: Subject, plan: Plan) -> Trial:
@@ -138,11 +140,3 @@ def write_junit(file: Path | None, finished: list[Trial]) -> None:
             file.write_bytes(verdicts.junit(finished))
     except OSError as error:
         raise CommandError(f"{file} can't be written: {error.strerror}.") from None
-
-
-def read(file: str) -> bytes:
-    try:
-        with sys.stdin.buffer if file == "-" else open(file, "rb") as source:
-            return source.read(documents.MAX_BYTES + 1)
-    except OSError as error:
-        raise CommandError(f"{file} can't be read: {error.strerror}.") from None
