@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from datetime import timedelta
 
-from catalog.checks.references import Caution
 from catalog.connectors import supplies
-from catalog.schemas import Problem
+from catalog.schemas import Caution, Problem
+from catalog.spec.positions import Position
 from catalog.spec.services import Kind, ServiceSpec
 from catalog.spec.shapes import PLACEHOLDER, Request, folded, is_reserved
 from catalog.spec.tools import ToolSpec
@@ -26,7 +26,7 @@ def against_service(tool: ToolSpec, service: ServiceSpec) -> Iterator[Problem]:
         if folded(name) in taken:
             yield Problem("request.headers", f"{service.name} sets {name} itself, so no argument may.")
     for name in tool.request.query:
-        if name in service.query:
+        if name.lower() in map(str.lower, service.query):
             yield Problem("request.query", f"{service.name} sets {name} itself, so no argument may.")
 
 
@@ -46,10 +46,18 @@ def _of_supplies(tool: ToolSpec, service: ServiceSpec) -> Iterator[Problem]:
             yield Problem("from_service", f"{name} is already fixed, a file or the key.")
         elif request and (name in request.headers.values() or position == (request.body,)):
             yield Problem("from_service", f"{name} is a header or the whole body. A service sets `headers` itself.")
-        try:
-            supplies.place_of(position, tool, service)
-        except supplies.Unsupplied as lack:
-            yield Problem("from_service", str(lack))
+        if lack := _lack(position, tool, service):
+            yield Problem("from_service", lack)
+        elif (sandbox := service.as_sandbox()) and _lack(position, tool, sandbox):
+            yield Caution("from_service", f"A test run needs the sandbox to have its own value for {position[-1]}.")
+
+
+def _lack(position: Position, tool: ToolSpec, service: ServiceSpec) -> str:
+    try:
+        supplies.place_of(position, tool, service)
+    except supplies.Unsupplied as lack:
+        return str(lack)
+    return ""
 
 
 def against_kind(tool: ToolSpec, kind: Kind) -> Iterator[Problem]:

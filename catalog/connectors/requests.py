@@ -8,8 +8,9 @@ from urllib.parse import quote, unquote
 from catalog.connectors.parameters import Parameter
 from catalog.connectors.scrubbing import REMOVED
 from catalog.expressions import ExpressionError, Scope
+from catalog.spec.positions import Position
 from catalog.spec.services import Kind, ServiceSpec
-from catalog.spec.shapes import PLACEHOLDER, Position, Request, climbs
+from catalog.spec.shapes import PLACEHOLDER, Request, climbs
 from catalog.spec.tools import ToolSpec
 from core import exactjson
 from core.errors import Invalid

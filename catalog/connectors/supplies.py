@@ -6,8 +6,9 @@ that the destination stores, and read it back.
 
 from typing import Any
 
+from catalog.spec.positions import Position
 from catalog.spec.services import ServiceSpec
-from catalog.spec.shapes import PLACEHOLDER, Position, Request
+from catalog.spec.shapes import PLACEHOLDER, Request
 from catalog.spec.tools import ToolSpec
 
 Place = tuple[str, str]  # one of a service's maps, and a key in it

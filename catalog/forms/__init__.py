@@ -1,0 +1,1 @@
+"""Forms for arguments and results, built from their schemas."""

@@ -29,20 +29,14 @@ def resolved(schema: Any, root: dict[str, Any]) -> dict[str, Any]:
             break
         choices = [choice for choice in schema.get("anyOf", ()) if choice != {"type": "null"}]
         if str(schema.get("$ref")).startswith("#/"):
-            keyword, target = "$ref", _pointed_at(schema["$ref"], root)
+            keyword, target = "$ref", exactjson.pointed_at(root, schema["$ref"])
         elif len(choices) == 1 and isinstance(choices[0], dict):
             keyword, target = "anyOf", choices[0]
         else:
             return schema
-        schema = target | {name: value for name, value in schema.items() if name != keyword}
+        beside = {name: value for name, value in schema.items() if name != keyword}
+        schema = target | beside if isinstance(target, dict) else beside
     return {}
-
-
-def _pointed_at(reference: str, root: dict[str, Any]) -> dict[str, Any]:
-    found: Any = root
-    for name in reference.split("/")[1:]:
-        found = found.get(name.replace("~1", "/").replace("~0", "~")) if isinstance(found, dict) else None
-    return found if isinstance(found, dict) else {}
 
 
 def type_of(schema: dict[str, Any]) -> str:

@@ -5,7 +5,7 @@ from typing import Any
 from catalog.changes import drafts, publishing
 from catalog.importers import previews, targets
 from catalog.importers.previews import Entry, Preview
-from catalog.importers.sources import Document
+from catalog.importers.sources import Document, Place
 from catalog.models import Service, Tool
 from core import writes
 from core.accounts.models import Actor
@@ -13,7 +13,7 @@ from core.errors import Conflict
 from core.sql import lock_names
 
 
-def draft(preview: Preview, *, by: Actor, credentials: dict[tuple[str, ...], Any] | None = None) -> None:
+def draft(preview: Preview, *, by: Actor, credentials: dict[Place, Any] | None = None) -> None:
     """`credentials` are for a service that doesn't exist yet."""
     if not (entries := preview.to_draft):
         return
@@ -50,4 +50,5 @@ def _upstream(entry: Entry, preview: Preview) -> Document:
     operation = entry.operation
     identity = {"id": operation.id, "route": operation.route, "part": operation.part}
     said = {"hints": operation.hints, "document": entry.imported, "suggestions": entry.offered}
-    return identity | said | {"overruled": preview.overruled}
+    overruled = {one.name: one.is_supplied for one in preview.candidates_in(entry) if one.is_overruled}
+    return identity | said | {"overruled": overruled}

@@ -14,8 +14,9 @@ from django.views.decorators.http import require_http_methods
 
 from catalog import documents
 from catalog.importers import drafting, previews, targets
-from catalog.importers.ownership import Candidate
+from catalog.importers.guesses.ownership import Candidate
 from catalog.importers.previews import Preview
+from catalog.importers.sources import Place
 from catalog.importers.targets import Target
 from catalog.models import Service
 from core import exactjson
@@ -81,7 +82,7 @@ def _choose(request: HttpRequest, content: bytes, target: Target, refused: Refus
             "more_changes": len(entry.changes[MAX_CHANGES_SHOWN:]),
         }
         for entry in preview.entries
-        if entry.status != "unchanged" or entry.split
+        if entry.status != "unchanged" or entry.split or preview.candidates_in(entry)
     ]
     context = {
         "preview": preview,
@@ -122,19 +123,19 @@ def _is_supplied(request: HttpRequest) -> dict[str, bool]:
     return {name: name in ticked for name in request.POST.getlist("candidate")}
 
 
-def _inputs(places: dict[tuple[str, ...], str]) -> list[dict[str, Any]]:
+def _inputs(places: dict[Place, str]) -> list[dict[str, Any]]:
     return [
         {"name": _field(place), "label": label, "is_secret": place[0] != "tenant"} for place, label in places.items()
     ]
 
 
-def _credentials(request: HttpRequest, preview: Preview) -> dict[tuple[str, ...], Any]:
+def _credentials(request: HttpRequest, preview: Preview) -> dict[Place, Any]:
     typed = {place: request.POST.get(_field(place), "").strip() for place in preview.lacking}
-    tenants: dict[tuple[str, ...], Candidate] = {("tenant", one.name): one for one in preview.candidates}
+    tenants: dict[Place, Candidate] = {("tenant", one.name): one for one in preview.candidates}
     return {place: tenants[place].value_of(text) if place in tenants else text for place, text in typed.items() if text}
 
 
-def _field(place: tuple[str, ...]) -> str:
+def _field(place: Place) -> str:
     return ".".join(("credential", *place))
 
 

@@ -6,10 +6,12 @@ from dataclasses import dataclass, field
 from pydantic import ValidationError
 
 from catalog.connectors import fit
-from catalog.importers import merging, ownership, reading, splits, suggestions, targets
+from catalog.importers import merging, targets
+from catalog.importers.formats import reading
+from catalog.importers.guesses import ownership, splits, suggestions
+from catalog.importers.guesses.partners import Partners
 from catalog.importers.names import Names, latest, tidy
-from catalog.importers.partners import Partners
-from catalog.importers.sources import Document, Operation, Skipped, Source, Unsupported, ensure_few_enough
+from catalog.importers.sources import Document, Operation, Place, Skipped, Source, Unsupported, ensure_few_enough
 from catalog.models import Service, Tool
 from catalog.spec.services import Kind, ServiceSpec
 from catalog.spec.tools import ToolSpec
@@ -48,19 +50,18 @@ class Preview:
     candidates: list[ownership.Candidate] = field(default_factory=list)
 
     @property
-    def lacking(self) -> dict[tuple[str, ...], str]:
+    def lacking(self) -> dict[Place, str]:
         """What the service must still be given, by its place there."""
         lacking = targets.lacking(self.service, self.source.credentials)
         for candidate in self.candidates:
             lacking |= self.lacking_for(candidate) if candidate.is_supplied else {}
         return lacking
 
-    def lacking_for(self, candidate: ownership.Candidate) -> dict[tuple[str, ...], str]:
+    def lacking_for(self, candidate: ownership.Candidate) -> dict[Place, str]:
         return targets.lacking(self.service, candidate.places({entry.operation.id for entry in self.entries}))
 
-    @property
-    def overruled(self) -> dict[str, bool]:
-        return {one.name: one.is_supplied for one in self.candidates if one.is_overruled}
+    def candidates_in(self, entry: Entry) -> list[ownership.Candidate]:
+        return [one for one in self.candidates if entry.operation.id in one.tools]
 
     @property
     def to_draft(self) -> list[Entry]:

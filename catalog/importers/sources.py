@@ -4,10 +4,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from catalog.changes.publishing import MAX_TOOLS
-from catalog.spec.shapes import Position, without
+from catalog.spec.positions import Position, without_all
 from core.errors import TooLarge
 
 Document = dict[str, Any]
+Place = tuple[str, ...]  # the keys that lead to a value in a service, such as ("auth", "bearer")
 
 
 class Unsupported(Exception):
@@ -37,10 +38,7 @@ class Operation:
     @property
     def schema(self) -> Document:
         """Of the arguments that are the agent's."""
-        schema: Document = self.document.get("input_schema", {})
-        for position in self.supplied:
-            schema = without(schema, *position)
-        return schema
+        return without_all(self.document.get("input_schema", {}), self.supplied)
 
     @property
     def arguments(self) -> Document:
@@ -64,7 +62,7 @@ class Source:
     url: str = ""
     operations: list[Operation] = field(default_factory=list)
     skipped: list[Skipped] = field(default_factory=list)
-    credentials: dict[tuple[str, ...], str] = field(default_factory=dict)  # their places in a service, and labels
+    credentials: dict[Place, str] = field(default_factory=dict)  # those for every call, each with a label
     notes: list[str] = field(default_factory=list)
 
 

@@ -8,7 +8,7 @@ from pydantic import ValidationError
 from catalog import credentials
 from catalog.changes import publishing
 from catalog.connectors import inspection
-from catalog.importers.sources import Document, Source
+from catalog.importers.sources import Document, Place, Source
 from catalog.models import Service
 from catalog.spec.services import FOR_TOOLS, Kind, ServiceSpec
 from catalog.spec.values import problems_in
@@ -67,21 +67,21 @@ class Target:
         return {"name": self.name, "kind": "mcp", "url": self.url or None, "command": self.command or None}
 
 
-def lacking(service: ServiceSpec, wanted: dict[tuple[str, ...], str]) -> dict[tuple[str, ...], str]:
-    """Those of the wanted credentials and tenants that the service doesn't have, and could send."""
-    has = {(part, name if part in FOR_TOOLS else name.lower()) for (part, name, *_), _ in credentials.places(service)}
-    has |= {("tenant", name) for name in service.tenant}
+def lacking(service: ServiceSpec, wanted: dict[Place, str]) -> dict[Place, str]:
+    """Those of the wanted credentials and tenants that the service could send, and doesn't have."""
+    has = {_compared(place) for place, _ in credentials.places(service)} | {("tenant", name) for name in service.tenant}
     if service.auth or ("headers", "authorization") in has:
         has |= {("headers", "authorization"), ("auth", "basic"), ("auth", "bearer")}
-    return {
-        (part, name, *rest): label
-        for (part, name, *rest), label in wanted.items()
-        if (part in FOR_TOOLS and (part, name) not in has)
-        or (part not in FOR_TOOLS and service.kind == Kind.HTTP and (part, name.lower()) not in has)
-    }
+    sendable = (place for place in wanted if service.kind == Kind.HTTP or place[0] in FOR_TOOLS)
+    return {place: wanted[place] for place in sendable if _compared(place) not in has}
 
 
-def with_credentials(service: ServiceSpec, values: dict[tuple[str, ...], Any]) -> Document:
+def _compared(place: Place) -> Place:
+    part, name, *_ = place
+    return part, name if part in FOR_TOOLS else name.lower()
+
+
+def with_credentials(service: ServiceSpec, values: dict[Place, Any]) -> Document:
     document = service.written()
     for place, value in values.items():
         nested: Any = value

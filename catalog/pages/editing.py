@@ -8,7 +8,7 @@ from django.views.decorators.http import require_POST
 
 from catalog.changes import drafts, reviews
 from catalog.checks.references import Shape
-from catalog.editor import trials
+from catalog.editor import tryouts
 from catalog.editor.controls import Layout
 from catalog.editor.sheets import Filled, Sheet
 from catalog.editor.slots import cel_at, tidy
@@ -97,7 +97,7 @@ def _editor(
         "refused": refused,
         "is_overtaken": found.draft and drafts.is_overtaken(found.draft),
         "check_url": reverse("tool-check", args=[found.tool.name]),
-        "sample": request.POST.get("sample") or trials.sample_for(trials.shapes_of(found.source)),
+        "sample": request.POST.get("sample") or tryouts.sample_for(tryouts.shapes_of(found.source)),
         "names": nearby.filter(is_retired=False).order_by("name").values_list("name", flat=True)[:MOST_OFFERED],
     }
     return render(request, "catalog/edit_tool.html", context, status=refused.status if refused else 200)
@@ -108,7 +108,7 @@ def check_for_tool(request: HttpRequest, name: str) -> HttpResponse:
     visitor(request, Role.MAINTAINER)
     sheet = tools.sheet()
     source, _ = sheet.document(sheet.posted(request.POST).texts, over=drafts.find(name).source)
-    return _check(request, ToolSpec, trials.shapes_of(source))
+    return _check(request, ToolSpec, tryouts.shapes_of(source))
 
 
 @require_POST
@@ -121,5 +121,5 @@ def _check(request: HttpRequest, model: type[Spec], shapes: dict[str, Shape]) ->
     place = request.POST.get("place", "")
     if not (cel := cel_at(model, place)):
         raise Invalid("That field doesn't hold an expression.")
-    trial = trials.attempt(place, cel, tidy(request.POST.get(place, "")), shapes, request.POST.get("sample", ""))
+    trial = tryouts.attempt(place, cel, tidy(request.POST.get(place, "")), shapes, request.POST.get("sample", ""))
     return render(request, "catalog/parts/trial.html", {"trial": trial})

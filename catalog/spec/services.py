@@ -6,9 +6,10 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, Field, ValidationError, ValidationInfo, field_validator, model_validator
 
-from catalog.spec import places
+from catalog.spec import addresses
 from catalog.spec.auth import Address, Auth, Credential, Variable
-from catalog.spec.shapes import FRAMING, FieldName, checked_path, folded, without
+from catalog.spec.positions import without_all
+from catalog.spec.shapes import FRAMING, FieldName, checked_path, folded
 from catalog.spec.tools import Encoding, Key, Outcomes, Retry, ToolSpec
 from catalog.spec.values import Count, Duration, HeaderName, Lower, Name, Spec, problems_in
 
@@ -151,7 +152,7 @@ class ServiceSpec(Spec):
 
     def reaches(self, other: "ServiceSpec") -> bool:
         if self.url and other.url:
-            return places.reaches(self.url, other.url)
+            return addresses.reaches(self.url, other.url)
         return self.command is not None and self.command == other.command
 
     @property
@@ -174,6 +175,6 @@ class ServiceSpec(Spec):
         if self.kind == Kind.AGENT:
             implied["timeout"] = "5m"
         shared = {part: defaults[part] | own.get(part, {}) for part in ("outcomes", "retry") if part in defaults}
-        for position in tool.supplied if tool.input_schema else ():
-            own["input_schema"] = without(own["input_schema"], *position)
+        if tool.from_service and tool.input_schema:
+            own["input_schema"] = without_all(own["input_schema"], tool.supplied)
         return implied | defaults | own | shared

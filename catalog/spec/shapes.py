@@ -51,19 +51,6 @@ def checked_path(path: str) -> str:
     return path
 
 
-def without(schema: dict[str, Any], name: str, *below: str) -> dict[str, Any]:
-    """An object's schema without one of its properties, or without a property of that one."""
-    properties = dict(schema.get("properties", {}))
-    if below:
-        if not isinstance(properties.get(name), dict):
-            return schema
-        return schema | {"properties": properties | {name: without(properties[name], *below)}}
-    properties.pop(name, None)
-    rest = schema | {"properties": properties}
-    required = [key for key in rest.pop("required", ()) if key != name]
-    return rest | {"required": required} if required else rest
-
-
 def _json_type(text: str) -> str:
     if not JSON_TYPE.fullmatch(text := text.strip()):
         raise ValueError("Give a JSON media type, such as application/merge-patch+json. A form is `encoding: form`.")
@@ -80,7 +67,6 @@ def _by_wire_name(given: Any) -> Any:
 
 FieldName = Annotated[str, Field(min_length=1, max_length=200)]
 Listed = BeforeValidator(_by_wire_name)
-Position = tuple[str, ...]  # an argument, or the argument that is the whole body and one of its fields
 
 
 class Request(Spec):

@@ -9,7 +9,8 @@ from pydantic import Field, StrictBool, model_validator
 from catalog.expressions import Expression
 from catalog.spec.channels import ArtifactSpec
 from catalog.spec.health import Health, Sampled
-from catalog.spec.shapes import FieldName, Position, Request
+from catalog.spec.positions import Position
+from catalog.spec.shapes import FieldName, Request
 from catalog.spec.values import (
     APPLIED,
     PROBED,

@@ -119,6 +119,17 @@ def test_an_expression_cannot_copy_a_credential(shop):
     assert shop.sent == [{"text": "none", "pin": "sesame/1"}]
 
 
+def test_a_sandbox_is_given_none_of_the_live_values(shop):
+    sandbox = {"url": "http://127.0.0.1:9", "tenant": {"org": "test"}}
+    with pytest.raises(Unsound, match="is a live credential"):
+        shop.service(**VALUES, sandbox=sandbox | {"arguments": VALUES["arguments"]})
+    shop.service(**VALUES, sandbox=sandbox)
+
+    tool = {"name": "other", "service": "shop", "request": SEND, "from_service": ["org", "token"]}
+    [caution] = publishing.plan({"tools": [tool]}).tools[0].cautions
+    assert "its own value for token" in caution.message
+
+
 def test_a_credential_does_not_follow_a_change_of_address(shop):
     [stored] = publishing.export()["services"]
 

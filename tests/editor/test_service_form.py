@@ -144,7 +144,8 @@ def test_an_argument_is_given_back_to_the_agent_in_the_editor(studio):
         tool("pay", input_schema=CENTS, version=2, from_service=["memo"]), services=[SHOP | {"tenant": {"memo": "x"}}]
     )
     assert list(studio.spec().input_schema.document["properties"]) == ["cents"]
-    assert studio.bob.open("tools/pay/edit/").fields["from_service"] == "memo"
+    shown = studio.bob.open("tools/pay/edit/").fields
+    assert (shown["from_service"], "memo" in shown["sample"]) == ("memo", False)
 
     studio.bob.edit({"from_service": "", "version": "3"})
     assert "The agent chooses memo" in studio.bob.open("publish/?tool=pay").text

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from catalog import documents
-from catalog.importers import dialects
+from catalog.importers.formats import dialects
 from catalog.models import Service, Tool
 from core.errors import Invalid, TooLarge
 from tests.importers.specs import TEXT, api, call, fields, imported, parameter, previewed, tool

@@ -11,7 +11,7 @@ from catalog.models import Draft, Service
 from core.accounts import people
 from core.accounts.models import OPERATOR
 from tests.actions.desk import Desk
-from tests.importers.specs import NUMBER, TEXT, api, call, fields, imported, previewed, publish_drafts, tool
+from tests.importers.specs import NUMBER, TEXT, api, call, fields, imported, parameter, previewed, publish_drafts, tool
 
 pytestmark = pytest.mark.django_db
 
@@ -45,6 +45,13 @@ def test_only_what_says_who_is_calling_is_taken_from_the_agent(tools, supplied):
 
     assert preview.entries[0].document.get("from_service", []) == supplied
     assert [one.name for one in preview.candidates if one.is_supplied] == supplied
+
+
+@pytest.mark.parametrize(("name", "argument"), [("revokeApiKey", "api_key"), ("moveUser", "target_tenant_id")])
+def test_a_query_parameter_that_only_looks_like_the_callers_is_not_put_on_every_call(name, argument):
+    preview = previewed(api({"/a": {"post": call(name, parameter(argument))}}))
+
+    assert (list(preview.entries[0].operation.arguments), preview.lacking) == ([argument], {})
 
 
 def test_a_path_and_both_kinds_of_body_are_filled_in_and_nothing_changes_afterwards(destination):
@@ -87,6 +94,12 @@ def test_the_maintainer_overrules_both_ways_in_the_preview_and_a_later_import_re
     assert Draft.objects.get().source["from_service"] == ["key", "account_id"]
     source = Service.objects.get().source
     assert (source["arguments"], source["tenant"]) == ({"key": {"stored": True}}, {"account_id": 42})
+    assert imported(tools, "bank", "").to_draft == []
+
+    again = client.post("/catalog/import/", target | {"text": json.dumps(tools)})
+    assert 'name="supplied" value="key" checked' in again.text
+    client.post("/catalog/import/", target | {"carried": carried, "tool": "pay"} | choice | {"supplied": "api_key"})
+    assert Draft.objects.get().source["from_service"] == ["api_key"]
     assert imported(tools, "bank", "").to_draft == []
 
 

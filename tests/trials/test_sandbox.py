@@ -10,7 +10,7 @@ from approvals.intake.proposals import Proposal, propose
 from catalog import credentials
 from catalog.changes import publishing
 from catalog.models import Service
-from catalog.spec.places import reaches
+from catalog.spec.addresses import reaches
 from core.accounts import agents
 from core.accounts.models import OPERATOR
 from tests.trials.lab import charge, tool

@@ -8,17 +8,16 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from catalog.connectors import supplies
-from catalog.importers import verbs, withheld
-from catalog.importers.sources import Operation, as_text
-from catalog.importers.withheld import bare_name
+from catalog.importers.guesses import withheld
+from catalog.importers.guesses.withheld import bare_name
+from catalog.importers.sources import Operation, Place, as_text
+from catalog.spec.positions import Position
 from catalog.spec.services import Kind, ServiceSpec
-from catalog.spec.shapes import Position
 
-# Narrower than for a header, as a `target_tenant_id` names something else than the caller's.
-TENANT = re.compile(r"x?tenant(id|key|name|code|slug)?|accountsid")
 MAYBE_TENANT = re.compile(
     r"\w*tenant(id)?|(account|org|organi[sz]ation|workspace|company|realm|merchant)(id)?|clientid"
 )
@@ -47,7 +46,7 @@ class Candidate:
     is_supplied: bool
     is_overruled: bool
 
-    @property
+    @cached_property
     def tools(self) -> list[str]:
         return list(dict.fromkeys(use.operation.id for use in self.uses))
 
@@ -55,9 +54,9 @@ class Candidate:
     def description(self) -> str:
         return next(filter(None, (use.description for use in self.uses)), "")
 
-    def places(self, ids: Collection[str]) -> dict[tuple[str, ...], str]:
+    def places(self, ids: Collection[str]) -> dict[Place, str]:
         """Where a service keeps its values for the operations with these ids, each with a label."""
-        found: dict[tuple[str, ...], str] = {}
+        found: dict[Place, str] = {}
         for use in (use for use in self.uses if use.operation.id in ids):
             path = use.operation.document.get("request", {}).get("path", "")
             part, key = ("tenant", self.name) if self.is_tenant else supplies.credential_place(use.position, path)
@@ -74,7 +73,7 @@ def is_worth_asking(name: str) -> bool:
 
 
 def _names_a_tenant(name: str) -> bool:
-    return bool(TENANT.fullmatch(bare_name(name)) or MAYBE_TENANT.fullmatch(bare_name(name)))
+    return withheld.is_tenant(name) or bool(MAYBE_TENANT.fullmatch(bare_name(name)))
 
 
 def settle(operations: list[Operation], service: ServiceSpec, chosen: Mapping[str, bool]) -> list[Candidate]:
@@ -119,25 +118,15 @@ def _sure(name: str, uses: list[Use], service: ServiceSpec, *, is_widespread: bo
     """The uses in which it can hardly be anything but the caller's own."""
     bare = bare_name(name)
     uses = [use for use in uses if use.field.get("type") not in ("object", "array", "boolean")]
-    if TENANT.fullmatch(bare) or name in service.tenant:
-        # Only a tool that makes a tenant names another. `delete_tenant` must not reach a stranger's.
-        return [
-            use for use in uses if not (_is_the_subject(use) and verbs.verb(verbs.of(use.operation)) in verbs.MAKES)
-        ]
-    uses = [use for use in uses if not _is_the_subject(use)]
+    uses = [use for use in uses if not withheld.is_the_subject(name, use.operation)]
+    if withheld.is_tenant(name) or name in service.tenant:
+        return uses
     if bare in ("token", "key"):
         return [use for use in uses if withheld.ABOUT_SIGNING_IN.search(use.description)]
     if withheld.is_credential(name) and is_widespread:
         return uses
     is_credential = withheld.is_credential(name) or bare in ("clientsecret", "appsecret", "secretkey")
     return [use for use in uses if is_credential and THE_CALLERS.search(use.description)]
-
-
-def _is_the_subject(use: Use) -> bool:
-    """Whether the tool makes or acts on such a thing, as `create_tenant` and `revoke_api_key` do."""
-    words = [word for word in verbs.words(use.position[-1]) if word not in ("id", "sid", "name", "code", "slug")]
-    subject = verbs.subject(verbs.of(use.operation))
-    return bool(subject) and set(subject) <= {verbs.singular(word) for word in words}
 
 
 def _leave_with_the_agent(use: Use, is_tenant: bool) -> None:

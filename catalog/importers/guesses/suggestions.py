@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from catalog.importers import verbs
+from catalog.importers.guesses import verbs
 from catalog.importers.sources import Document, Operation
 
 KEPT_FOR = re.compile(r"\b(?:for|after|within) (?:up to |at least )?([1-9]\d{0,2}) ?(minute|hour|day)s?\b", re.I)

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
-from catalog.importers import withheld
-from catalog.importers.dialects import Budget, Translator
-from catalog.importers.references import References
+from catalog.importers.formats.dialects import Budget, Translator
+from catalog.importers.formats.references import References
+from catalog.importers.guesses import withheld
 from catalog.importers.sources import (
     Document,
     Operation,

@@ -2,11 +2,12 @@
 
 from typing import Any
 
-from catalog.importers import ownership, withheld
-from catalog.importers.dialects import Translator
-from catalog.importers.references import References
+from catalog.importers.formats.dialects import Translator
+from catalog.importers.formats.references import References
+from catalog.importers.guesses import ownership, withheld
 from catalog.importers.sources import Document, Operation, Unsupported, as_list, as_map, as_text
-from catalog.spec.shapes import JSON_TYPE, PLACEHOLDER, is_reserved, without
+from catalog.spec.positions import without
+from catalog.spec.shapes import JSON_TYPE, PLACEHOLDER, is_reserved
 
 JSON, FORM = "application/json", "application/x-www-form-urlencoded"
 STYLES = {"spaceDelimited": "space", "pipeDelimited": "pipe", "deepObject": "brackets"}
@@ -97,7 +98,7 @@ class Call:
                 self._operation.key_terms = description
         elif where == "cookie":
             self._leave_out(f"the cookie {name}", parameter)
-        elif not self._credentials.claims(where, name, description):
+        elif not self._credentials.claims(where, name, description, self._operation):
             if where != "header" or not is_reserved(name):
                 return False
             if not name.lower().startswith("content-"):  # Lastcall sets those from the body

@@ -5,9 +5,9 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
-from catalog.importers import verbs
+from catalog.importers.guesses import verbs
+from catalog.importers.guesses.suggestions import suggestion, why_it_reads
 from catalog.importers.sources import Document, Operation
-from catalog.importers.suggestions import suggestion, why_it_reads
 from catalog.spec.shapes import PLACEHOLDER
 
 IDS = ("id", "sid", "uuid")

@@ -1,9 +1,12 @@
 """Checking one expression as it is typed, and trying it against a sample."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
+
+from pydantic import ValidationError
 
 from catalog.changes import reviews
 from catalog.checks import references
@@ -11,6 +14,8 @@ from catalog.checks.references import Shape
 from catalog.expressions import Expression, ExpressionError, Scope
 from catalog.models import Tool
 from catalog.schemas import Caution
+from catalog.spec.positions import without_all
+from catalog.spec.tools import ToolSpec
 from catalog.spec.values import Cel, read_expression
 from core import exactjson
 from core.wording import sentence, shortened
@@ -27,7 +32,7 @@ EXAMPLES = {"string": "text", "integer": 1, "number": 1.5, "boolean": True, "arr
 
 
 @dataclass
-class Trial:
+class Tryout:
     variables: dict[str, list[str]]  # each with the fields that its schema declares
     errors: list[str] = field(default_factory=list)
     cautions: list[str] = field(default_factory=list)
@@ -39,27 +44,36 @@ def shapes_of(source: Mapping[str, Any]) -> dict[str, Shape]:
     named = reviews.partners(source)
     rows = Tool.objects.filter(name__in=named.values()).values_list("name", "current__source", "draft__source")
     outputs = {name: (current or draft or {}).get("output_schema") for name, current, draft in rows}
-    return references.shapes(source, {key: outputs.get(name) for key, name in named.items()})
+    return references.shapes(_as_rules_see_it(source), {key: outputs.get(name) for key, name in named.items()})
 
 
-def attempt(place: str, cel: Cel, text: str, shapes: Mapping[str, Shape], sample: str) -> Trial:
+def _as_rules_see_it(source: Mapping[str, Any]) -> Mapping[str, Any]:
+    if source.get("from_service") and source.get("input_schema"):
+        with suppress(ValidationError):  # a draft need not be valid
+            parts = {key: source.get(key) for key in ("request", "from_service", "input_schema")}
+            supplied = ToolSpec.read(parts | {"name": "draft", "service": "any"}).supplied
+            return {**source, "input_schema": without_all(source["input_schema"], supplied)}
+    return source
+
+
+def attempt(place: str, cel: Cel, text: str, shapes: Mapping[str, Shape], sample: str) -> Tryout:
     fields = {name: list(islice(shape.fields()[0], MOST_FIELDS)) for name, shape in shapes.items()}
-    trial = Trial({name: fields.get(name, []) for name in cel.variables})
+    tryout = Tryout({name: fields.get(name, []) for name in cel.variables})
     if not text:
-        return trial
+        return tryout
     try:
         expression = read_expression(cel.variables, cel.gives, text)
     except ValueError as error:
-        trial.errors = [str(error)]
-        return trial
+        tryout.errors = [str(error)]
+        return tryout
     for problem in references.problems(place, expression, shapes):
-        (trial.cautions if isinstance(problem, Caution) else trial.errors).append(problem.message)
-    if sample.strip() and not trial.errors:
+        (tryout.cautions if isinstance(problem, Caution) else tryout.errors).append(problem.message)
+    if sample.strip() and not tryout.errors:
         try:
-            trial.value = shortened(exactjson.dumps(_value(expression, cel, sample)))
+            tryout.value = shortened(exactjson.dumps(_value(expression, cel, sample)))
         except ValueError as error:
-            trial.failure = sentence(str(error))
-    return trial
+            tryout.failure = sentence(str(error))
+    return tryout
 
 
 def _value(expression: Expression, cel: Cel, sample: str) -> Any:

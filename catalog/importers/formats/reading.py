@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from catalog import documents
-from catalog.importers import functions, openapi
+from catalog.importers.formats import functions, openapi
 from catalog.importers.sources import Source, Unsupported, any_case, ensure_few_enough
 from catalog.spec.services import ServiceSpec
 from core import exactjson

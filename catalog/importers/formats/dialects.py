@@ -9,7 +9,7 @@ from functools import lru_cache
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
-from catalog.importers.references import References
+from catalog.importers.formats.references import References
 from catalog.importers.sources import Document, Unsupported, as_list, as_map, as_text
 from catalog.schemas import Schema
 from core import exactjson

@@ -3,14 +3,16 @@
 import re
 from collections.abc import Iterator
 
-from catalog.importers.references import References
-from catalog.importers.sources import Document, Operation, as_map, as_text
+from catalog.importers.formats.references import References
+from catalog.importers.guesses import verbs
+from catalog.importers.sources import Document, Operation, Place, as_map, as_text
+from catalog.spec.positions import without
 from catalog.spec.services import ServiceSpec
-from catalog.spec.shapes import without
 
 KEY = re.compile(r".*idempoten(cy|ce|t)(key|token|id)?|paypalrequestid")
 CREDENTIAL = re.compile(r"x?(\w*api(key|token|secret)|(access|auth|oauth|bearer|private)token|subscriptionkey)")
-TENANT = re.compile(r"\w*tenant(id|key|name|code)?")
+TENANT = re.compile(r"\w*tenant(id|key|name|code|slug)?|accountsid")
+ANOTHERS = re.compile(r"(target|source|destination|new|old|other|to|from|parent|child|sub|is|multi)tenant\w*")
 # In a header these say who is calling. In a query they as often name the thing that is asked about.
 IN_A_HEADER = re.compile(
     r"\w*(authorization|token|secret|signature|password|(subscription|access|auth|app|application|client)key)"
@@ -19,7 +21,6 @@ IN_A_HEADER = re.compile(
 CURSOR = re.compile(r"page|next|continuation|sync|lock|cursor")
 ABOUT_SIGNING_IN = re.compile(r"\b(auth(entication|orization)?|access|api|oauth|bearer) (token|key)", re.I)
 
-Place = tuple[str, ...]
 PARTS = {"header": "headers", "query": "query"}
 BEARER: Place = ("auth", "bearer")
 
@@ -37,7 +38,15 @@ def is_credential(name: str) -> bool:
 
 
 def is_tenant(name: str) -> bool:
-    return bool(TENANT.fullmatch(bare_name(name))) or bare_name(name) == "accountsid"
+    return bool(TENANT.fullmatch(bare_name(name))) and not ANOTHERS.fullmatch(bare_name(name))
+
+
+def is_the_subject(name: str, operation: Operation) -> bool:
+    """Whether it names what the operation is about, as in `revoke_api_key` or `create_tenant`, and not the caller."""
+    if is_tenant(name) and verbs.verb(verbs.of(operation)) not in verbs.MAKES:
+        return False  # `delete_tenant` must not reach a stranger's
+    subject = verbs.subject(verbs.of(operation))
+    return bool(subject) and set(subject) <= set(map(verbs.singular, verbs.words(name)))
 
 
 def without_key_argument(schema: Document, operation: Operation) -> Document:
@@ -69,13 +78,16 @@ class Credentials:
         )
         return ("query", name.lower()) in self._known or bool(is_bearer and BEARER in self.wanted)
 
-    def claims(self, where: str, name: str, description: str) -> bool:
+    def claims(self, where: str, name: str, description: str, operation: Operation) -> bool:
         """Whether a header or a query parameter is the service's to send on every call."""
         part, bare = PARTS[where], bare_name(name)
         is_declared = (part, name.lower()) in self._known
         is_token = bare in ("token", "key") and bool(ABOUT_SIGNING_IN.search(description))
         is_caller = where == "header" and bool(IN_A_HEADER.fullmatch(bare)) and not CURSOR.search(bare)
-        if not (is_declared or is_token or is_caller or is_credential(name) or is_tenant(name)):
+        is_named = (is_credential(name) or is_tenant(name)) and (
+            where == "header" or not is_the_subject(name, operation)
+        )
+        if not (is_declared or is_token or is_caller or is_named):
             return False
         if name.lower() == "authorization" or (bare in ("token", "accesstoken") and BEARER in self.wanted):
             if not any(place[0] == "auth" for place in self.wanted):

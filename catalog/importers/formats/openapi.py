@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import quote
 
-from catalog.importers import withheld
-from catalog.importers.dialects import Budget, Translator
-from catalog.importers.parameters import Call
-from catalog.importers.references import References
+from catalog.importers.formats.dialects import Budget, Translator
+from catalog.importers.formats.parameters import Call
+from catalog.importers.formats.references import References
+from catalog.importers.guesses import withheld
 from catalog.importers.sources import (
     Document,
     Operation,

@@ -3,9 +3,9 @@
 import re
 from dataclasses import dataclass, replace
 
-from catalog.importers import verbs
+from catalog.importers.guesses import verbs
 from catalog.importers.sources import Operation
-from catalog.spec.shapes import without
+from catalog.spec.positions import without
 
 SELECTOR = re.compile(r"method|op|command|mode|type|verb|(.*[_-])?(action|operation)(_?type)?", re.I)
 MAX_PARTS = 30

@@ -5,6 +5,7 @@ from typing import Any
 from urllib.parse import unquote
 
 from catalog.importers.sources import Document, Unsupported, as_list, as_map
+from core import exactjson
 from core.wording import shortened
 
 LONGEST_CHAIN = 32
@@ -33,12 +34,8 @@ class References:
                 f"It refers to {shortened(str(reference))}, outside this file, and Lastcall fetches nothing. "
                 "Bundle the files into one first."
             )
-        anchor, *steps = unquote(reference[1:]).split("/")
-        node: Any = None if anchor else self._root
-        for step in steps:
-            if isinstance(node, list):
-                node = {str(index): member for index, member in enumerate(node)}
-            node = node.get(step.replace("~1", "/").replace("~0", "~")) if isinstance(node, dict) else None
+        pointer = unquote(reference[1:])
+        node = exactjson.pointed_at(self._root, pointer) if pointer[:1] in ("", "/") else None
         if node is None:
             raise Unsupported(f"It refers to {shortened(reference)}, which isn't in this file.")
         return node

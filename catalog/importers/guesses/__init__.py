@@ -1,0 +1,1 @@
+"""What names, methods and hints suggest about an operation. A maintainer has the last word on all of it."""
