@@ -60,9 +60,13 @@ def test_a_killed_worker_is_replaced(private_stack, private_scene):
 
 def test_a_reviewer_signs_in_and_sees_the_request(scene, browser):
     action = scene.agent.propose(scene.tool("charge"), {"customer": "Ada Lovelace"})
+    reviewer = scene.stack.person(password="seven quiet lanterns")
 
-    page = browser.page(scene.stack, scene.reviewer)
+    page = browser.page(scene.stack)
     page.goto(action["url"])
+    page.locator("input[name=username]").fill(reviewer.name)
+    page.locator("input[name=password]").fill("seven quiet lanterns")
+    page.keyboard.press("Enter")
 
     page.get_by_text("Ada Lovelace").first.wait_for()
 

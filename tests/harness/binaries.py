@@ -43,4 +43,5 @@ def node_program(name):
 
 
 def chromium():
-    return find("chromium", "chromium-browser", package="chromium")
+    # The headless shell is the same engine without the browser's own pages, and starts in a fraction of the time.
+    return find("chromium-headless-shell", "chromium", "chromium-browser", package="chromium-headless-shell")

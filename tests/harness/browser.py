@@ -2,12 +2,12 @@
 
 import contextlib
 import re
-import secrets
 
 from playwright.sync_api import expect, sync_playwright
 
 from . import binaries
 from .environment import clean_environment
+from .stack import SESSION_COOKIE
 
 # Nothing here should reach beyond loopback.
 FLAGS = [
@@ -55,12 +55,9 @@ class Browser:
         context.add_init_script(REPORT_VIOLATIONS)
         context.on("console", self._note)
         context.on("weberror", lambda event: self._errors.append(f"Uncaught: {event.error}"))
-        page = context.new_page()
         if person:
-            if not person.password:
-                stack.set_password(person, secrets.token_urlsafe())
-            sign_in(page, person)
-        return page
+            context.add_cookies([{"name": SESSION_COOKIE, "value": stack.session(person), "url": stack.url}])
+        return context.new_page()
 
     def allow(self, pattern):
         """Accept errors that match. Chromium logs one for every 4xx, such as "status of 403"."""
@@ -75,13 +72,3 @@ class Browser:
     def _note(self, message):
         if message.type == "error":
             self._errors.append(f"{message.text} ({message.location['url']})")
-
-
-def sign_in(page, person):
-    page.goto("/")
-    page.locator("input[name=username]").fill(person.name)
-    password = page.locator("input[name=password]")
-    password.fill(person.password)
-    password.press("Enter")
-    expect(password).to_have_count(0)
-    page.wait_for_load_state()

@@ -70,8 +70,6 @@ class Agent(Caller):
 
 
 class Person(Caller):
-    password = None
-
     def approve(self, action, **fields):
         return self.decide(action, "approve", **fields)
 

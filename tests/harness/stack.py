@@ -24,6 +24,7 @@ from .processes import Process
 from .servers import Postgres, Redis
 
 MODES = ("embedded", "production")
+SESSION_COOKIE = "lastcall_session"
 CHECKOUT = Path(__file__).resolve().parents[2]
 
 
@@ -141,20 +142,20 @@ class Stack:
     def person(self, name=None, *, roles=("reviewer",), groups=(), password=None):
         name = name or unique("person-")
         self.command("user", "add", name, *(f"--role={r}" for r in roles), *(f"--group={g}" for g in groups))
-        person = Person(self.http, name, self.command("user", "token", name).stdout.strip())
         if password:
-            self.set_password(person, password)
-        return person
+            code = "user = User.objects.get(username=name); user.set_password(password); user.save()"
+            self.evaluate(code, name=name, password=password)
+        return Person(self.http, name, self.command("user", "token", name).stdout.strip())
 
-    def set_password(self, person, password):
+    def session(self, person):
+        """A value for `SESSION_COOKIE` that signs them in. Passwords are slow to check, by design."""
         code = """
-            from django.contrib.auth import get_user_model
-            user = get_user_model().objects.get_by_natural_key(name)
-            user.set_password(password)
-            user.save()
+            from django.test import Client
+            client = Client()
+            client.force_login(User.objects.get(username=name))
+            client.session.session_key
         """
-        self.evaluate(code, name=person.name, password=password)
-        person.password = password
+        return self.evaluate(code, name=person.name)
 
     def _prepare(self):
         self.directory = Path(tempfile.mkdtemp(prefix=f"lastcall-{self.mode}-"))

@@ -56,7 +56,7 @@ def test_behind_a_proxy_cookies_are_secure_and_the_scheme_and_client_are_right()
             sign_in(client, "nobody", "wrong")
             tallies.append(len(stack.rows("Memo")))
         assert [count - tallies[0] for count in tallies] == [0, 0, 1]
-        cookies = sign_in("192.0.2.3", person.name, person.password).headers.get_list("Set-Cookie")
+        cookies = sign_in("192.0.2.3", person.name, "a long enough password").headers.get_list("Set-Cookie")
         [session] = [cookie for cookie in cookies if cookie.startswith("lastcall_session")]
         assert {"Secure", "HttpOnly", "SameSite=Lax"} <= set(session.split("; "))
 
