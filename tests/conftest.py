@@ -10,6 +10,7 @@ Tests marked `django_db` run in this process, on SQLite, and again on PostgreSQL
 """
 
 import contextlib
+import gc
 import os
 import tempfile
 
@@ -17,13 +18,16 @@ import django
 import pytest
 from django.conf import settings
 from django.db import connection
+from django.test import override_settings
 from hypothesis.internal.conjecture import providers
 
+from lastcall import schema
 from tests.harness import MODES, Destination, MissingBinary, Postgres, Scene, Stack
 from tests.harness.environment import is_ambient
 from tests.harness.trail import unguarded
 
 STACK_ENV = {"LASTCALL_SECRET_TEST": "secret-from-the-environment"}
+SHORT_LEASES = STACK_ENV | {"LASTCALL_LEASE_MARGIN": "2"}
 IN_PROCESS_POSTGRES = pytest.StashKey[Postgres | MissingBinary]()
 
 
@@ -76,17 +80,15 @@ def pytest_configure(config):
 
 
 @pytest.fixture(scope="session")
-def django_db_modify_db_settings(pytestconfig):
-    postgres = pytestconfig.stash.get(IN_PROCESS_POSTGRES, None)
-    if postgres is None:
-        # Django's default is in memory, which has neither WAL nor the locking that racing threads meet in real use.
-        file = os.path.join(os.environ["LASTCALL_HOME"], "test.sqlite3")
-        settings.DATABASES["default"].setdefault("TEST", {})["NAME"] = file
-        return
-    with installed():
-        if isinstance(postgres, MissingBinary):
-            raise postgres
-        postgres.start()
+def django_db_setup(pytestconfig, django_db_blocker):
+    """The home and the server are this process's own, so the tests use the database that Lastcall itself would make."""
+    if postgres := pytestconfig.stash.get(IN_PROCESS_POSTGRES, None):
+        with installed():
+            if isinstance(postgres, MissingBinary):
+                raise postgres
+            postgres.start()
+    with django_db_blocker.unblock():
+        schema.update()
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -98,6 +100,7 @@ def flushable_audit_trail():
         yield
 
 
+@pytest.hookimpl(trylast=True)
 def pytest_collection_modifyitems(config, items):
     def wanted(item):
         if config.getoption("database") == "postgresql":
@@ -107,7 +110,19 @@ def pytest_collection_modifyitems(config, items):
         return only is None or "mode" not in item.fixturenames or item.callspec.params["mode"] in only.args
 
     config.hook.pytest_deselected(items=[item for item in items if not wanted(item)])
-    items[:] = filter(wanted, items)
+    items[:] = sorted(filter(wanted, items), key=lambda item: not item.get_closest_marker("slow"))
+
+
+def pytest_collection_finish():
+    # Or each full collection of garbage walks everything that the tests have imported.
+    gc.freeze()
+    gc.set_threshold(20_000)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def quick_passwords():
+    with override_settings(PASSWORD_HASHERS=["django.contrib.auth.hashers.MD5PasswordHasher"]):
+        yield
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -132,11 +147,11 @@ def shared_stacks():
     stacks = {}
     with contextlib.ExitStack() as cleanup:
 
-        def shared(mode):
-            if mode not in stacks:
+        def shared(name, mode, **options):
+            if (name, mode) not in stacks:
                 with installed():
-                    stacks[mode] = cleanup.enter_context(Stack(mode, workers=2, fsync=False, env=STACK_ENV))
-            return stacks[mode]
+                    stacks[name, mode] = cleanup.enter_context(Stack(mode, fsync=False, **options))
+            return stacks[name, mode]
 
         yield shared
 
@@ -144,7 +159,15 @@ def shared_stacks():
 @pytest.fixture(scope="session")
 def stack(shared_stacks, mode):
     """Shared with other tests: don't stop it, and expect to see their rows."""
-    return shared_stacks(mode)
+    return shared_stacks("steady", mode, workers=2, env=STACK_ENV)
+
+
+@pytest.fixture
+def breakable_stack(shared_stacks, mode):
+    """Shared by the tests that stop or kill its processes. It has short leases, and each test finds it running."""
+    stack = shared_stacks("breakable", mode, env=SHORT_LEASES)
+    stack.start()
+    return stack
 
 
 @pytest.fixture
@@ -152,7 +175,7 @@ def private_stack(request, mode):
     """This test's own, with short leases. It takes seconds to start. `@pytest.mark.stack(...)` sets its options."""
     marker = request.node.get_closest_marker("stack")
     options = {"fsync": False, **(marker.kwargs if marker else {})}
-    options["env"] = STACK_ENV | {"LASTCALL_LEASE_MARGIN": "2"} | options.get("env", {})
+    options["env"] = SHORT_LEASES | options.get("env", {})
     with installed(), Stack(mode, **options) as stack:
         yield stack
 
@@ -160,6 +183,12 @@ def private_stack(request, mode):
 @pytest.fixture
 def scene(stack):
     with Scene(stack) as scene:
+        yield scene
+
+
+@pytest.fixture
+def breakable_scene(breakable_stack):
+    with Scene(breakable_stack) as scene:
         yield scene
 
 

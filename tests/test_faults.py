@@ -20,6 +20,7 @@ from tests.harness import MODES, binaries
 from tests.harness.stack import CHECKOUT
 
 
+@pytest.mark.slow
 def test_no_fault_makes_lastcall_repeat_lose_or_misreport_an_action_or_a_saga(tmp_path):
     with installed():
         binaries.postgres_directory()

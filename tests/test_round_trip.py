@@ -34,28 +34,28 @@ def test_a_person_settles_an_action_whose_reply_was_lost(scene):
     assert len(scene.destination.ledger) == 1
 
 
-def test_a_pending_action_outlives_every_process(private_stack, private_scene):
-    action = private_scene.agent.propose(private_scene.tool("charge"))
+def test_a_pending_action_outlives_every_process(breakable_stack, breakable_scene):
+    action = breakable_scene.agent.propose(breakable_scene.tool("charge"))
 
-    private_stack.kill()
-    if private_stack.mode == "production":
-        private_stack.postgres.restart()
-        private_stack.redis.restart()
-    private_stack.start()
-    private_scene.reviewer.approve(action)
+    breakable_stack.kill()
+    if breakable_stack.mode == "production":
+        breakable_stack.postgres.restart()
+        breakable_stack.redis.restart()
+    breakable_stack.start()
+    breakable_scene.reviewer.approve(action)
 
-    private_scene.agent.until(action, "succeeded")
-    assert len(private_scene.destination.ledger) == 1
+    breakable_scene.agent.until(action, "succeeded")
+    assert len(breakable_scene.destination.ledger) == 1
 
 
 @pytest.mark.only("production")
-def test_a_killed_worker_is_replaced(private_stack, private_scene):
-    [worker] = private_stack.rq_workers()
+def test_a_killed_worker_is_replaced(breakable_stack, breakable_scene):
+    [worker] = breakable_stack.rq_workers()
 
-    private_stack.signal_rq_worker(worker)
+    breakable_stack.signal_rq_worker(worker)
 
-    eventually(lambda: set(private_stack.rq_workers()) - {worker})
-    assert private_scene.outcome(private_scene.tool("charge"))["state"] == "succeeded"
+    eventually(lambda: set(breakable_stack.rq_workers()) - {worker})
+    assert breakable_scene.outcome(breakable_scene.tool("charge"))["state"] == "succeeded"
 
 
 def test_a_reviewer_signs_in_and_sees_the_request(scene, browser):

@@ -5,23 +5,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.conftest import installed
-from tests.harness import Gate, Stack, eventually, reply, steadily
-
-
-@pytest.fixture(scope="module")
-def own_stack(mode):
-    with installed(), Stack(mode, fsync=False) as stack:
-        yield stack
+from tests.harness import Gate, eventually, reply, steadily
 
 
 @pytest.fixture
-def stack(own_stack):
-    """These tests take turns to break one stack, since starting each its own is slow."""
-    if own_stack.redis and not own_stack.redis.running:
-        own_stack.redis.start()
-    own_stack.start()
-    return own_stack
+def stack(breakable_stack):
+    return breakable_stack
 
 
 def test_one_worker_has_many_calls_in_flight_and_finishes_them_before_it_stops(stack, scene):

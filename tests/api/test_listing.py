@@ -30,8 +30,8 @@ def test_a_person_lists_any_agents_actions_by_state_and_run(scene):
 
 
 @pytest.mark.only("embedded")
-def test_a_server_that_has_just_started_can_show_a_compensated_action(private_scene):
-    scene = private_scene
+def test_a_server_that_has_just_started_can_show_a_compensated_action(breakable_scene):
+    scene = breakable_scene
     run = travel.booked(scene, travel.bookable(scene, "flight"))
     travel.on(scene.agent, run, "abort")
     booking = travel.until(scene, run, "compensated")["actions"][0]

@@ -118,8 +118,8 @@ def test_lost_replies_and_bad_gateways_make_one_action(scene, desk):
     assert (len(relay.writes), len(actions(scene)), len(scene.destination.writes)) == (3, 1, 1)
 
 
-def test_a_call_rides_out_a_restart(private_scene):
-    scene = private_scene
+def test_a_call_rides_out_a_restart(breakable_scene):
+    scene = breakable_scene
     with lc.Client(scene.stack.url, scene.agent.token) as client, ThreadPoolExecutor() as pool:
         calling = pool.submit(client.call, scene.tool(), expires_in=120)
         [action] = pending(scene)

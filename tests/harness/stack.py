@@ -69,14 +69,16 @@ class Stack:
         return self.worker or self.server
 
     def start(self):
-        """Start whichever of Lastcall's own processes aren't running."""
-        # The server goes first because it migrates.
-        if not self.server.running:
-            self.server.start()
+        """Start whatever isn't running. The server migrates, so it goes before Lastcall's other processes."""
+        for process in filter(None, [self.postgres, self.redis, self.server]):
+            if not process.running:
+                process.start()
         if not self._control.running:
             self._control.start()
-        if self.worker and not self.worker.running:
-            self.worker.start()
+        if self.worker:
+            if not self.worker.running:
+                self.worker.start(wait=False)
+            self.worker.wait_until_ready()
 
     def stop(self):
         for process in filter(None, [self.worker, self.server]):

@@ -1,4 +1,3 @@
 from tests.actions.conftest import desk, racing_desk
-from tests.pages.conftest import quick_passwords
 
-__all__ = ["desk", "quick_passwords", "racing_desk"]
+__all__ = ["desk", "racing_desk"]

@@ -32,7 +32,6 @@ def hold(db, settings):
         settings.SECRET_KEY, *settings.SECRET_KEY_FALLBACKS = keys
         encryption._held.cache_clear()
 
-    settings.PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
     hold(OLD)
     Service.objects.create(name="shop", source={}, secrets={"headers.Key": encryption.encrypt("sesame")})
     yield hold

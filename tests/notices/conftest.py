@@ -1,6 +1,6 @@
 import pytest
 
-from tests.pages.conftest import office, quick_passwords  # noqa: F401
+from tests.pages.conftest import office  # noqa: F401
 
 
 @pytest.fixture

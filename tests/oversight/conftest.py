@@ -1,3 +1,3 @@
-from tests.pages.conftest import office, quick_passwords
+from tests.pages.conftest import office
 
-__all__ = ["office", "quick_passwords"]
+__all__ = ["office"]

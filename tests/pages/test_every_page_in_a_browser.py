@@ -41,6 +41,7 @@ def faults(page, name):
     return found
 
 
+@pytest.mark.slow
 def test_no_page_has_a_serious_finding_or_scrolls_sideways(axe, live_server, site, addresses, browser):
     page, found = browser.page(live_server, viewport=WIDE), []
     session = site.everything.cookies["lastcall_session"]

@@ -175,8 +175,8 @@ def test_a_broken_result_halts_the_saga_and_is_still_there_for_its_compensation(
 
 
 @pytest.mark.only("production")
-def test_an_unwinding_survives_a_kill_in_the_middle_of_a_compensation(private_scene):
-    scene = private_scene
+def test_an_unwinding_survives_a_kill_in_the_middle_of_a_compensation(breakable_scene):
+    scene = breakable_scene
     scene.destination.honour_keys()
     key = {"header": "Idempotency-Key", "kept_for": "1h"}
     cancel = {"repeat": "with_key", "key": key, "timeout": "3s", "retry": QUICK}

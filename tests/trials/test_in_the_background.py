@@ -35,8 +35,8 @@ def test_a_violation_becomes_a_case_in_one_click_and_is_run(scene, destination, 
     assert scene.destination.ledger == []
 
 
-def test_a_run_that_is_killed_says_so_and_sends_nothing_again(private_scene, destination):
-    scene, stack = private_scene, private_scene.stack
+def test_a_run_that_is_killed_says_so_and_sends_nothing_again(breakable_scene, destination):
+    scene, stack = breakable_scene, breakable_scene.stack
     scene.service(sandbox={"url": destination.url})
     tool, person = scene.tool(timeout="5s"), stack.person(roles=["maintainer"])
     stack.apply({"tests": [{"tool": tool, "cases": [{"name": "Any"}]}]})
@@ -48,7 +48,7 @@ def test_a_run_that_is_killed_says_so_and_sends_nothing_again(private_scene, des
     sent = len(destination.writes)
     stack.start()
 
-    [trial] = eventually(lambda: stack.rows("Trial", state="stopped"))
+    [trial] = eventually(lambda: stack.rows("Trial", tool=tool, state="stopped"))
     assert "proves nothing" in trial["why"]
     assert len(destination.writes) == sent
 

@@ -4,8 +4,8 @@ from tests.harness import Gate, eventually, hang, reply
 from tests.unknowns.tools import open_task, probed, tasks_of
 
 
-def test_killing_a_worker_just_after_twenty_calls_have_landed_repeats_none(private_scene):
-    scene = private_scene
+def test_killing_a_worker_just_after_twenty_calls_have_landed_repeats_none(breakable_scene):
+    scene = breakable_scene
     tool = probed(scene, timeout="8s")
     proposed = [scene.agent.propose(tool, {"n": n}) for n in range(21)]
     scene.destination.always(lambda request: hang(applied=request.json["n"] < 20), method="POST")
