@@ -4,6 +4,8 @@ import secrets
 from dataclasses import dataclass
 from typing import Any
 
+from cryptography.fernet import InvalidToken
+
 from catalog.changes import drafts, publishing, reviews
 from catalog.changes.plans import Plan
 from catalog.contracts import gate
@@ -36,7 +38,8 @@ def save(source: dict[str, Any], *, seen_revision: str, by: Actor) -> bool:
     """Returns False if the change was held. `seen_revision` is empty for a new service."""
     plan, name = publishing.plan({"services": [source]}), source["name"]
     with drafts.changing(by) as maintainer:
-        if (exposed := [name for change in plan.services for name in change.exposes]) and not maintainer.is_admin:
+        exposed = [variable for change in plan.services for variable in change.exposes]
+        if exposed and not maintainer.is_admin:
             raise Forbidden(f"Only an admin can have {exposed[0]} sent somewhere new. Ask one, or type the credential.")
         earlier = Service.objects.filter(name=name).first()
         ensure_unchanged(earlier, seen_revision)
@@ -56,7 +59,11 @@ def save(source: dict[str, Any], *, seen_revision: str, by: Actor) -> bool:
 def review(service: Service, draft: ServiceDraft) -> Held:
     if draft.based_on != service.revision:
         raise Conflict(f"{service.name} was changed after this was drafted. Discard it, and make the change again.")
-    held = Held(draft, publishing.plan({"services": [exactjson.parse(encryption.decrypt(draft.sealed))]}))
+    try:
+        source = exactjson.parse(encryption.decrypt(draft.sealed))
+    except InvalidToken:
+        raise Conflict("This was encrypted with a key that this server lacks. Discard it, and make it again.") from None
+    held = Held(draft, publishing.plan({"services": [source]}))
     asked_by = reviews.asker(draft, held.digest)
     for _, change in held.plan.loosening:
         change.asked_by = asked_by

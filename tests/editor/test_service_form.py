@@ -4,6 +4,7 @@ import pytest
 
 from catalog import credentials
 from catalog.models import Service, ServiceDraft
+from core import encryption
 from tests.editor.studio import CENTS, SHOP, tool
 from tests.harness import reply
 
@@ -48,6 +49,16 @@ def test_a_held_change_keeps_its_credential_encrypted_and_can_be_discarded(studi
     assert SECRET not in review.html + ServiceDraft.objects.get().sealed
     review.send(do="discard")
     assert (ServiceDraft.objects.count(), Service.objects.get().spec.url) == (0, "http://127.0.0.1:9")
+
+
+def test_a_held_change_whose_key_was_lost_can_still_be_discarded(studio):
+    studio.bob.open("services/shop/edit/").send(BEARER, url="http://127.0.0.1:10")
+    ServiceDraft.objects.update(sealed=encryption.cipher(["a lost key"]).encrypt(b"{}").decode())
+
+    review = studio.bob.open("services/shop/change/")
+    assert "a key that this server lacks" in review.text
+    review.send(do="discard")
+    assert not ServiceDraft.objects.exists()
 
 
 def test_only_an_admin_can_send_an_operators_variable_somewhere_new(studio):
