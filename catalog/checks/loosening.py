@@ -66,7 +66,7 @@ def _of_answers(old: ToolSpec, new: ToolSpec) -> Iterator[str]:
 
 
 def _of_approval(old: ToolSpec, new: ToolSpec) -> Iterator[str]:
-    if old.risk == Risk.HIGH != new.risk:
+    if old.risk == Risk.HIGH and new.risk != Risk.HIGH:
         yield "Its risk is no longer high, which always asked a person."
     for rule in old.approval.rules:
         if not any(_asks_as_much(other, rule) for other in new.approval.rules):
@@ -151,7 +151,9 @@ def _of_recovery(old: ToolSpec, new: ToolSpec) -> Iterator[str]:
     if was.unchanged_when not in (None, now.unchanged_when):
         yield "The check that nothing has changed before undoing is gone or changed."
     old_limit, limit = old.point_of_no_return or NO_LIMIT, new.point_of_no_return or NO_LIMIT
-    if _is_longer(limit.after, old_limit.after) or old_limit.when not in (None, limit.when):
+    probes = (old.reconcile.probe, new.reconcile.probe)
+    reads_elsewhere = old_limit.when and all(probes) and probes[0] != probes[1]
+    if _is_longer(limit.after, old_limit.after) or old_limit.when not in (None, limit.when) or reads_elsewhere:
         yield "Its point of no return may come later."
 
 

@@ -182,6 +182,12 @@ def test_a_loosening_is_called_out_and_its_opposite_is_not(strict, loose):
     assert found(loose, strict) == []
 
 
+def test_another_probe_may_move_a_point_of_no_return_that_reads_it():
+    until_shipped = undone({"when": "probe.shipped"})
+    elsewhere = probing(probe={"tool": "another"})
+    assert found(until_shipped | probing(), until_shipped | elsewhere) == ["Its point of no return may come later."]
+
+
 @pytest.mark.parametrize(
     ("old", "new"),
     [
