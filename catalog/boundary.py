@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import Literal
 
-from catalog.models import Version
+from catalog.models import Version, spec_without_schemas
 from catalog.spec.tools import Repeat, Risk, ToolSpec
 from core.wording import span
 
@@ -70,6 +70,5 @@ _by_version: dict[str, Stance] = {}  # versions never change, and a stance is a 
 def stances(version_ids: Collection[str]) -> dict[str, Stance]:
     if missing := set(version_ids) - _by_version.keys():
         for pk, complete in Version.objects.filter(pk__in=missing).values_list("pk", "complete").iterator():
-            # Compiling the schemas would take most of the time, and they have no bearing.
-            _by_version[pk] = stance(ToolSpec.read(complete | {"input_schema": None, "output_schema": None}))
+            _by_version[pk] = stance(spec_without_schemas(complete))
     return {pk: _by_version[pk] for pk in version_ids}

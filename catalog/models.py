@@ -12,6 +12,8 @@ from core.accounts.models import User
 from core.due import Due
 from core.fields import Code, ExactJSON, new_id
 
+LOCK = "catalog"  # for `lock_names`: held by every transaction that changes the catalog
+
 
 class Service(models.Model):
     name = models.CharField(max_length=128, unique=True)
@@ -149,11 +151,11 @@ class Draft(Unpublished):
 
 
 class ServiceDraft(Unpublished):
-    """A change to a service that loosens safety, held until it has been reviewed."""
+    """A change to a service that loosens safety or needs a test run, held until it has been reviewed."""
 
     name = models.CharField(max_length=128, primary_key=True)
     sealed = models.TextField()  # the service as written, encrypted because it may hold credentials
-    based_on = Code()  # the service's revision, or "" for a new one
+    based_on = Code()  # the service's revision
 
 
 class Suite(models.Model):
@@ -220,6 +222,11 @@ class Policy(models.Model):
 def spec_of(version_id: str) -> ToolSpec:
     """A version with its schemas and rules compiled."""
     return ToolSpec.read(Version.objects.values_list("complete", flat=True).get(pk=version_id))
+
+
+def spec_without_schemas(complete: dict[str, Any]) -> ToolSpec:
+    """For reading many versions' answers, where compiling the schemas would take most of the time."""
+    return ToolSpec.read(complete | {"input_schema": None, "output_schema": None})
 
 
 @lru_cache(maxsize=1000)

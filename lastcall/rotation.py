@@ -12,6 +12,7 @@ from django.db import connection
 from django.db.models import Model
 
 from approvals.models import Channel
+from catalog.models import LOCK as CATALOG_LOCK
 from catalog.models import Service, ServiceDraft
 from core import encryption
 from core.accounts.models import Actor
@@ -43,7 +44,7 @@ class Rotation:
 def rotate(*, by: Actor, old_key_is_lost: bool = False) -> Rotation:
     """Make the newest held key current and encrypt every secret under it, in one transaction."""
     with writing():
-        lock_names(["catalog", sealing.LOCK])
+        lock_names([CATALOG_LOCK, sealing.LOCK])
         key_id, key = next(iter(ring.held().items()))
         if not old_key_is_lost:
             ring.current()

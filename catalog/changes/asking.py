@@ -6,7 +6,7 @@ from pydantic import ValidationError
 
 from catalog.changes import drafts
 from catalog.masking import Marks
-from catalog.models import Draft, Service, Tool
+from catalog.models import LOCK, Draft, Service, Tool
 from catalog.spec.services import Kind, ServiceSpec
 from catalog.spec.tools import ToolSpec
 from catalog.spec.values import problems_in
@@ -26,7 +26,7 @@ def ask_for(name: str, description: str, input_schema: dict[str, Any] | None, *,
         raise Forbidden(f"The agent {by.name} is not allowed to call {name}.", field="name")
     source = _source(name, f"agent-{by.pk}", description, input_schema)
     with writes.writing():
-        lock_names(["catalog"])
+        lock_names([LOCK])
         tool = Tool.objects.filter(name=name).first()
         if tool and tool.current_id:
             raise Conflict(f"{name} has been published. Only a maintainer can change it.", code="published")

@@ -9,7 +9,7 @@ from typing import Any
 from django.utils import timezone
 from pydantic import ValidationError
 
-from catalog.models import Draft, Service, Tool
+from catalog.models import LOCK, Draft, Service, Tool
 from catalog.spec.tools import Outcomes, ToolSpec
 from catalog.spec.values import problems_in
 from core import exactjson, writes
@@ -67,14 +67,14 @@ def changing(by: Actor) -> Iterator[User]:
     """The transaction in which a maintainer, and nobody else meanwhile, changes the catalog."""
     maintainer = person(by, Role.MAINTAINER)
     with writes.writing():
-        lock_names(["catalog"])
+        lock_names([LOCK])
         yield maintainer
 
 
 def save(
     tool: Tool, service: Service, source: dict[str, Any], *, over: Draft | None, by: Actor, **fields: Any
 ) -> Draft:
-    """`over` is the draft that is being replaced, read under `lock_names(["catalog"])` in this transaction."""
+    """`over` is the draft that is being replaced, read under the catalog's lock in this transaction."""
     fields |= {"revision": secrets.token_hex(8), "saved_by": by.name, "saved_at": timezone.now()}
     fields |= {"description": exactjson.storable(str(source.get("description", ""))), "asked_by": None}
     record("tool.drafted", tool.ref, actor=by)

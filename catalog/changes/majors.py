@@ -14,11 +14,11 @@ from core.audit.trail import record
 from core.errors import Conflict
 
 
-def at_stake(changes: Sequence[ToolChange], shaken: Collection[str]) -> list[Version]:
-    """The earlier majors that could be pinned after these changes, where their tool or one that they name is shaken."""
+def at_stake(changes: Sequence[ToolChange], changed: Collection[str]) -> list[Version]:
+    """The earlier majors that could be pinned after these changes, where their tool or one that it names changes."""
     rows = OldMajor.objects.filter(is_retired=False).select_related("version__tool").defer("version__tool__upstream")
     found = [
-        row.version for row in rows if any(name in shaken for name in (row.version.tool.name, *row.version.relies_on))
+        row.version for row in rows if any(name in changed for name in (row.version.tool.name, *row.version.relies_on))
     ]
     return found + [change.tool.current for change in changes if change.tool.current and change.is_new_major]
 

@@ -1,56 +1,33 @@
 """Changing the catalog: check the whole of what would result, then publish all of it or none."""
 
-from typing import Any, TypeVar
-
-from pydantic import ValidationError
+from typing import Any
 
 from catalog import credentials, data_contracts
-from catalog.changes import majors
-from catalog.changes.plans import MAX_SHOWN, Plan, ServiceChange, ToolChange, Unsound, listed
-from catalog.checks import loosening, soundness, staffing
-from catalog.compatibility import evolution, joints
+from catalog.changes import checking, files, majors
+from catalog.changes.plans import Plan, ServiceChange, ToolChange, Unsound, listed
+from catalog.checks import loosening
+from catalog.compatibility import evolution
 from catalog.contracts import gate, suites
-from catalog.models import DataContract, Service, Suite, Tool, Version
-from catalog.schemas import Caution, Problem
-from catalog.spec.cases import SuiteSpec
-from catalog.spec.channels import ContractSpec
+from catalog.models import LOCK, DataContract, Service, Suite, Tool, Version
+from catalog.schemas import Problem
 from catalog.spec.services import ServiceSpec
 from catalog.spec.tools import ToolSpec
-from catalog.spec.values import Spec, problems_in
 from core import exactjson, writes
 from core.accounts.models import Actor
 from core.audit.trail import record
-from core.errors import Conflict, Forbidden, Invalid
+from core.errors import Conflict, Forbidden
 from core.sql import lock_names
 from core.wording import suggestion
-
-MAX_TOOLS = 5000
-
-S = TypeVar("S", ServiceSpec, ToolSpec, SuiteSpec, ContractSpec)
-
-
-class CatalogFile(Spec):
-    services: tuple[Any, ...] = ()
-    tools: tuple[Any, ...] = ()
-    tests: tuple[Any, ...] = ()
-    contracts: tuple[Any, ...] = ()
 
 
 def plan(document: Any) -> Plan:
     """Services and tools that the document leaves out stay as they are."""
+    file = files.read(document)
     problems: list[tuple[str, Problem]] = []
-    given = _read_file(document)
-    service_specs = _read_all(ServiceSpec, "service", given.services, problems)
-    tool_specs = _read_all(ToolSpec, "tool", given.tools, problems)
-    suite_specs = _read_all(SuiteSpec, "tests", given.tests, problems)
-    contract_specs = _read_all(ContractSpec, "contract", given.contracts, problems)
-    if problems:
-        raise Unsound(problems)
-
-    result = Plan(based_on=_revision(), mentioned={*tool_specs, *suite_specs})
-    result.contracts = data_contracts.changes(contract_specs.values(), problems)
+    result = Plan(based_on=_revision(), mentioned={*file.tools, *file.suites})
+    result.contracts = data_contracts.changes(file.contracts.values(), problems)
     services = {service.name: service for service in Service.objects.all()}
-    for spec in service_specs.values():
+    for spec in file.services.values():
         try:
             if change := _service_change(spec, services.get(spec.name)):
                 result.services.append(change)
@@ -59,6 +36,7 @@ def plan(document: Any) -> Plan:
             raise Unsound([(f"service {spec.name}", Problem("", str(missing)))]) from None
 
     # A version holds its service's defaults, so a change to those publishes its tools anew.
+    tool_specs = dict(file.tools)
     served = Version.objects.live().filter(service__name__in=[change.service.name for change in result.services])
     for name, source in served.values_list("tool__name", "source"):
         if name not in tool_specs:
@@ -71,9 +49,9 @@ def plan(document: Any) -> Plan:
             problems.append((f"tool {name}", Problem("service", message)))
         elif revised := _tool_change(written, services[written.service], tools.get(name) or Tool(name=name)):
             result.tools.append(revised)
-    problems += suites.add_to(result, suite_specs, services)
+    problems += suites.add_to(result, file.suites, services)
     suites.count_as_loosening(result)
-    if problems := problems or _check(result, {name: service.spec for name, service in services.items()}):
+    if problems := problems or checking.check(result, {name: service.spec for name, service in services.items()}):
         raise Unsound(problems, result)
     return result
 
@@ -81,7 +59,7 @@ def plan(document: Any) -> Plan:
 def publish(changes: Plan, *, by: Actor, note: str = "") -> None:
     """Every door ends here, so this is where the second maintainer is insisted on."""
     with writes.writing():
-        lock_names(["catalog"])
+        lock_names([LOCK])
         if changes.based_on != _revision():
             raise Conflict("Someone else changed the catalog just now. Nothing was published; try again.")
         if alone := changes.lacks_a_second(by):
@@ -145,40 +123,11 @@ def export() -> dict[str, Any]:
 
 
 def _revision() -> str:
+    """Changes whenever a plan that was made earlier could be wrong."""
     services = Service.objects.order_by("pk").values_list("source", "secrets")
     tools = Tool.objects.filter(current__isnull=False).order_by("pk").values_list("current_id", "is_retired")
     eased = Suite.objects.exclude(eased="").order_by("pk").values_list("pk", "eased")
     return exactjson.fingerprint(list(services), list(tools), list(eased), DataContract.objects.count())
-
-
-def _read_file(document: Any) -> CatalogFile:
-    if not isinstance(document, dict):
-        raise Invalid("A catalog is a map with the lists `services` and `tools`.")
-    try:
-        exactjson.ensure_storable(document)
-        given = CatalogFile.model_validate(document)
-    except exactjson.BadJSON as error:
-        raise Invalid(str(error)) from None
-    except ValidationError as error:
-        raise Unsound([("", problem) for problem in problems_in(error)]) from None
-    if len(given.tools) > MAX_TOOLS:
-        raise Invalid(f"A file can hold at most {MAX_TOOLS:,} tools, and this one has {len(given.tools):,}.")
-    return given
-
-
-def _read_all(model: type[S], noun: str, entries: tuple[Any, ...], problems: list[tuple[str, Problem]]) -> dict[str, S]:
-    specs: dict[str, S] = {}
-    for number, entry in enumerate(entries, 1):
-        subject = f"{noun} {entry.get('name', entry.get('tool', number)) if isinstance(entry, dict) else number}"
-        try:
-            spec = model.read(entry)
-        except ValidationError as error:
-            problems.extend((subject, problem) for problem in problems_in(error))
-            continue
-        key = f"{spec.name}@{spec.version}" if isinstance(spec, ContractSpec) else spec.name
-        if specs.setdefault(key, spec) is not spec:
-            problems.append((subject, Problem("name", f"Another {noun.removesuffix('s')} in the file has this name.")))
-    return specs
 
 
 def _service_change(spec: ServiceSpec, earlier: Service | None) -> ServiceChange | None:
@@ -222,41 +171,3 @@ def _tool_change(written: ToolSpec, service: Service, tool: Tool) -> ToolChange 
         loosens.insert(0, "It was retired, and agents can call it again.")
     comparison = evolution.compare(old, spec) if old else None
     return ToolChange(tool, source, complete, spec, old, loosens, service.destination, comparison=comparison)
-
-
-def _check(changes: Plan, services: dict[str, ServiceSpec]) -> list[tuple[str, Problem]]:
-    """What is wrong with the tools that change and with those that they could break. Cautions go on each change."""
-    revised = {change.spec.name: change for change in changes.tools}
-    changed_services = {change.service.name for change in changes.services}
-    live = list(Version.objects.live().values_list("tool__name", "service__name", "relies_on"))
-    shaken = {*revised, *(name for name, service, _ in live if service in changed_services)}
-    affected = {name: named for name, _, named in live if name in shaken or not shaken.isdisjoint(named)}
-    affected |= {name: change.spec.relies_on for name, change in revised.items()}
-    pinnable = majors.at_stake(changes.tools, shaken)
-    of_pinnable = ([version.tool.name, *version.relies_on] for version in pinnable)
-    wanted = set(affected).union(*affected.values(), *of_pinnable) - revised.keys()
-    stored = Version.objects.live().filter(tool__name__in=wanted).values_list("tool__name", "complete")
-    catalog = {name: ToolSpec.read(complete) for name, complete in stored}
-    catalog |= {name: change.spec for name, change in revised.items()}
-
-    names, reviewers = {*(name for name, *_ in live), *revised}, staffing.Reviewers()
-    problems: list[tuple[str, Problem]] = []
-    for name in affected:
-        # Looking for a near miss reads every name, so it is left out once the problems are too many to show.
-        found = [*soundness.problems(catalog[name], catalog, services, names if len(problems) < MAX_SHOWN else ())]
-        if change := revised.get(name):
-            found += reviewers.problems(change.spec, change.old)
-            if change.old and change.comparison:
-                found += evolution.problems(change.old, change.spec, change.comparison)
-            change.cautions = [problem for problem in found if isinstance(problem, Caution)]
-        problems += [(f"tool {name}", problem) for problem in found if not isinstance(problem, Caution)]
-        for key, joint in joints.of_tool(catalog[name], catalog).items():
-            if change or catalog[name].named_tools[key] in revised:
-                changes.joints.append((name, key, joint))
-
-    def faults(old: ToolSpec) -> list[Problem]:
-        found = soundness.problems(old, catalog | {old.name: old}, services, ())
-        return [problem for problem in found if not isinstance(problem, Caution)]
-
-    changes.endings = majors.endings(pinnable, catalog, faults)
-    return problems

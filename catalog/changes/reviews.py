@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from catalog.changes import drafts, publishing
+from catalog.changes import drafts, files, publishing
 from catalog.changes.plans import Plan, Unsound
 from catalog.models import Draft, Unpublished, Version
 from catalog.schemas import Problem
@@ -45,8 +45,8 @@ def review(names: Collection[str]) -> Review:
     blocked = {name: [Problem("", OVERTAKEN)] for name, draft in found.items() if drafts.is_overtaken(draft)}
     while True:
         ready = _reachable(names, found, blocked)
-        if len(ready) > publishing.MAX_TOOLS:
-            raise Invalid(f"At most {publishing.MAX_TOOLS:,} drafts can be published at once. Narrow the filters.")
+        if len(ready) > files.MAX_TOOLS:
+            raise Invalid(f"At most {files.MAX_TOOLS:,} drafts can be published at once. Narrow the filters.")
         try:
             plan = publishing.plan({"tools": [draft.source | {"name": name} for name, draft in ready.items()]})
             break

@@ -30,7 +30,7 @@ def problems(tool: ToolSpec, catalog: Mapping[str, ToolSpec], services: Mapping[
 
 def loosened(old: ToolSpec, new: ToolSpec) -> Iterator[str]:
     was, now = old.health, new.health
-    if was.when_below == "ask" != now.when_below:
+    if was.when_below == "ask" and now.when_below != "ask":
         yield "A fall below target no longer puts it under approval."
     if (now.target or 0) < (was.target or 0) or ((was.target or old.sampled) and now.over > was.over):
         yield "More results may break the contract before a fall is noticed."

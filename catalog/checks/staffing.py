@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property
 
-from catalog.models import Policy
+from catalog.models import LOCK, Policy
 from catalog.schemas import Caution, Problem
 from catalog.spec.tools import ToolSpec
 from core import writes
@@ -53,7 +53,7 @@ def needs_second_maintainer() -> bool:
 def require_second_maintainer(is_required: bool, *, by: Actor) -> None:
     person(by, Role.ADMIN)
     with writes.writing():
-        lock_names(["catalog"])
+        lock_names([LOCK])
         Policy.objects.update_or_create(pk=1, defaults={"needs_second_maintainer": is_required})
         record("catalog.policy_changed", "catalog", actor=by, needs_second_maintainer=is_required)
 

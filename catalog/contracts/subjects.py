@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from catalog.changes.plans import Plan
-from catalog.models import Service, Suite, Version
+from catalog.models import Service, Suite, Version, spec_without_schemas
 from catalog.spec.cases import SuiteSpec
 from catalog.spec.tools import ToolSpec
 from core import exactjson
@@ -95,5 +95,4 @@ def _services(plan: Plan) -> dict[str, Service]:
 
 
 def _named(complete: Source) -> dict[str, str]:
-    # Compiling the schemas would take most of the time, and they have no bearing.
-    return ToolSpec.read(complete | {"input_schema": None, "output_schema": None}).named_tools
+    return spec_without_schemas(complete).named_tools

@@ -6,7 +6,7 @@ from catalog.changes import drafts, publishing
 from catalog.importers import previews, targets
 from catalog.importers.previews import Entry, Preview
 from catalog.importers.sources import Document, Place
-from catalog.models import Service, Tool
+from catalog.models import LOCK, Service, Tool
 from core import writes
 from core.accounts.models import Actor
 from core.errors import Conflict
@@ -22,7 +22,7 @@ def draft(preview: Preview, *, by: Actor, credentials: dict[Place, Any] | None =
     if not service:
         addition = publishing.plan({"services": [targets.with_credentials(preview.service, credentials or {})]})
     with writes.writing():
-        lock_names(["catalog"])
+        lock_names([LOCK])
         if previews.revision() != preview.based_on:
             raise Conflict("Someone else changed the catalog just now. Nothing was imported; try again.")
         if addition:

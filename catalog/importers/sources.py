@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from catalog.changes.publishing import MAX_TOOLS
+from catalog.changes.files import MAX_TOOLS
 from catalog.spec.positions import Position, without_all
 from core.errors import TooLarge
 

@@ -1,12 +1,12 @@
 from django.urls import path
 
-from catalog.pages import editing, lists, releasing, services, tools
+from catalog.pages import editing, lists, publishing, services, tools
 
 urlpatterns = [
     path("", lists.tools, name="tools"),
     path("suggestions/", lists.suggested, name="suggestions"),
-    path("publish/", releasing.drafts, name="publish"),
-    path("policy/", releasing.policy, name="publishing-policy"),
+    path("publish/", publishing.drafts, name="publish"),
+    path("policy/", publishing.policy, name="publishing-policy"),
     path("new-tool/", editing.start, name="tool-new"),
     path("tools/<name>/", tools.tool, name="tool"),
     path("tools/<name>/edit/", editing.edit, name="tool-edit"),
@@ -17,5 +17,5 @@ urlpatterns = [
     path("services/", services.services, name="services"),
     path("services/<name>/", services.service, name="service"),
     path("services/<name>/edit/", services.edit, name="service-edit"),
-    path("services/<name>/change/", releasing.service_change, name="service-change"),
+    path("services/<name>/change/", publishing.service_change, name="service-change"),
 ]

@@ -27,7 +27,7 @@ def _csv(rows: list[Row]) -> str:
 def _as_text(cell: str) -> str:
     """A spreadsheet would run =1+1 or @SUM(A1), and turn 007 into 7. After an apostrophe it leaves them alone."""
     first = cell[:1]
-    return cell if first.isalpha() or first in "{" else f"'{cell}"
+    return cell if first.isalpha() or first in ("", "{") else f"'{cell}"
 
 
 def _table(rows: Iterable[Iterable[object]]) -> str:

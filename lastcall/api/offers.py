@@ -8,7 +8,7 @@ from weakref import WeakKeyDictionary
 import msgspec
 
 from catalog.listings import Listing
-from catalog.models import Version
+from catalog.models import Version, spec_without_schemas
 from catalog.offered import Selection
 from catalog.spec.tools import ToolSpec
 from core import exactjson
@@ -38,7 +38,7 @@ class Descriptions:
     def _catch_up(self, tools: list[Listing]) -> None:
         new = {tool.version_id: tool for tool in tools if self._latest.get(tool.name, (None,))[0] != tool}
         for pk, complete in Version.objects.filter(pk__in=list(new)).values_list("pk", "complete").iterator(200):
-            tool = ToolSpec.read(complete | {"input_schema": None, "output_schema": None})
+            tool = spec_without_schemas(complete)
             takes = complete.get("input_schema") or {"type": "object"}
             described = self._describe(Offer(tool, new[pk].kind, takes, complete.get("output_schema")))
             self._latest[tool.name] = new[pk], msgspec.Raw(exactjson.encode(described))
