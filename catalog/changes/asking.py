@@ -61,7 +61,7 @@ def _own_service(name: str, agent: Agent) -> Service:
     if service is None:
         spec = ServiceSpec.read({"name": name, "kind": "agent"})
         service = Service.objects.create(name=name, kind=spec.kind, destination=spec.destination, source=spec.written())
-        record("service.added", service.ref, actor=agent)
+        record("service.added", service.ref, actor=agent, name=service.name)
     if service.kind != Kind.AGENT:
         raise Conflict(f"The service {name}, which would hold this agent's drafts, is of kind {service.kind}.")
     return service

@@ -77,7 +77,7 @@ def save(
     """`over` is the draft that is being replaced, read under the catalog's lock in this transaction."""
     fields |= {"revision": secrets.token_hex(8), "saved_by": by.name, "saved_at": timezone.now()}
     fields |= {"description": exactjson.storable(str(source.get("description", ""))), "asked_by": None}
-    record("tool.drafted", tool.ref, actor=by)
+    record("tool.drafted", tool.ref, actor=by, name=tool.name)
     if over is None:
         fields.setdefault("based_on_id", tool.current_id)
         return writes.insert(Draft(tool=tool, service=service, source=source, **fields))
@@ -127,7 +127,7 @@ def discard(name: str, *, seen_revision: str, by: Actor) -> None:
         found.ensure_unchanged(seen_revision)
         if not found.draft:
             raise Conflict(f"{name} has no draft.")
-        record("tool.draft_discarded", found.tool.ref, actor=by)
+        record("tool.draft_discarded", found.tool.ref, actor=by, name=found.tool.name)
         (found.draft if found.tool.current_id else found.tool).delete()
 
 

@@ -36,7 +36,7 @@ def retire(name: str, *, seen_revision: str, by: Actor) -> None:
         if others := dependents(name):
             raise Invalid(f"{name} can't be retired while these tools rely on it: {', '.join(others[:20])}.")
         writes.update(found.tool, is_retired=True)
-        record("tool.retired", found.tool.ref, actor=by)
+        record("tool.retired", found.tool.ref, actor=by, name=found.tool.name)
 
 
 def dependents(name: str) -> list[str]:

@@ -59,4 +59,4 @@ def retire(name: str, major: str, *, by: Actor) -> None:
 
 def _close(version: Version, why: str, by: Actor) -> None:
     writes.update(OldMajor(version=version), is_retired=True, why=why)
-    record("tool.major_retired", version.tool.ref, actor=by, major=version.major)
+    record("tool.major_retired", version.tool.ref, actor=by, name=version.tool.name, major=version.major)

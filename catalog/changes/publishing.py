@@ -71,10 +71,12 @@ def publish(changes: Plan, *, by: Actor, note: str = "") -> None:
         for change in changes.services:
             change.service.save()
             kind = "service.changed" if change.old else "service.added"
-            record(kind, change.service.ref, actor=by, **_oversight(change))
+            record(kind, change.service.ref, actor=by, name=change.service.name, **_oversight(change))
         for contract in changes.contracts:
             contract.save()
-            record("contract.published", f"contract:{contract.pk}", actor=by, version=contract.version)
+            record(
+                "contract.published", f"contract:{contract.pk}", actor=by, name=contract.name, version=contract.version
+            )
         majors.keep(changes.tools, changes.endings, by=by)
         Tool.objects.bulk_create(change.tool for change in changes.tools if change.tool.pk is None)
         service_ids = dict(Service.objects.values_list("name", "pk"))
@@ -84,7 +86,7 @@ def publish(changes: Plan, *, by: Actor, note: str = "") -> None:
         for revised, version in zip(changes.tools, versions, strict=True):
             writes.update(revised.tool, current=version, is_retired=False)
             facts = {"version": version.pk, "number": version.number} | _oversight(revised)
-            record("tool.published", revised.tool.ref, actor=by, **facts)
+            record("tool.published", revised.tool.ref, actor=by, name=revised.tool.name, **facts)
         suites.publish(changes, by=by)
 
 

@@ -121,7 +121,7 @@ def publish(shown: Review, *, seen_digest: str, note: str, by: Actor) -> bool:
         for change in shown.plan.tools:
             draft = shown.ready[change.tool.name]
             writes.update(draft, asked_by_id=maintainer.pk, asked_digest=change.digest, asked_note=note)
-            record("tool.second_asked", change.tool.ref, actor=by)
+            record("tool.second_asked", change.tool.ref, actor=by, name=change.tool.name)
         return False
 
 

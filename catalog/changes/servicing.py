@@ -52,7 +52,7 @@ def save(source: dict[str, Any], *, seen_revision: str, by: Actor) -> bool:
         writes.insert(
             ServiceDraft(name=name, sealed=sealed, based_on=seen_revision, revision=revision, saved_by=by.name)
         )
-        record("service.drafted", earlier.ref, actor=by)
+        record("service.drafted", earlier.ref, actor=by, name=earlier.name)
         return False
 
 
@@ -79,7 +79,7 @@ def publish(service: Service, held: Held, *, seen_digest: str, note: str, by: Ac
             raise Conflict(reviews.CHANGED)
         if held.plan.lacks_a_second(by):
             row.update(asked_by=maintainer, asked_digest=held.digest, asked_note=note)
-            record("service.second_asked", service.ref, actor=by)
+            record("service.second_asked", service.ref, actor=by, name=service.name)
             return False
         publishing.publish(held.plan, by=by, note=note)
         row.delete()
@@ -92,4 +92,4 @@ def discard(service: Service, *, seen_revision: str, by: Actor) -> None:
         if not draft or draft.revision != seen_revision:
             raise Conflict("That change is no longer the one that is waiting.")
         draft.delete()
-        record("service.draft_discarded", service.ref, actor=by)
+        record("service.draft_discarded", service.ref, actor=by, name=service.name)

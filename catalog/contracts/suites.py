@@ -53,7 +53,7 @@ def store(sources: Mapping[str, Source], *, by: Actor) -> None:
     rows = [Suite(tool=tool, source=sources[tool.name], eased="\n".join(eased.get(tool.name, ()))) for tool in tools]
     Suite.objects.bulk_create(rows, update_conflicts=True, update_fields=["source", "eased"], unique_fields=["tool"])
     for tool in tools:
-        record("tool.tests_changed", tool.ref, actor=by, cases=len(sources[tool.name].get("cases", ())))
+        record("tool.tests_changed", tool.ref, actor=by, name=tool.name, cases=len(sources[tool.name].get("cases", ())))
 
 
 def _eased(names: Iterable[str], changed: Mapping[str, Source]) -> dict[str, list[str]]:

@@ -24,7 +24,7 @@ def trail(request: HttpRequest) -> HttpResponse:
     names = _names(found.events)
     context = {
         "filters": filters,
-        "rows": [(event, names.get(event.subject, event.subject), _details(event)) for event in found.events],
+        "rows": [(event, _about(event, names), _details(event)) for event in found.events],
         "found": found,
         "seal": sealing.newest(),
         "overdue_since": due_at if due_at and (timezone.now() - due_at).total_seconds() > 60 else None,
@@ -32,10 +32,16 @@ def trail(request: HttpRequest) -> HttpResponse:
     return render(request, "audit/trail.html", context)
 
 
+def _about(event: Event, names: dict[str, str]) -> str:
+    """People and agents are looked up. What belongs to a layer above is named by its event."""
+    return str(names.get(event.subject) or event.data.get("name") or event.subject)
+
+
 def _details(event: Event) -> list[tuple[str, object]]:
     return [
         (name, ", ".join(map(str, value)) or "none" if isinstance(value, list) else value)
         for name, value in event.data.items()
+        if name != "name"
     ]
 
 

@@ -188,6 +188,14 @@ def test_one_maintainer_cannot_loosen_alone_when_an_admin_requires_two(studio, d
     assert studio.ann.user.ref in [event.data.get("asked_by") for event in signed]
 
 
+def test_the_audit_page_names_what_was_published(studio):
+    studio.apply(tool("refund"))
+    page = studio.ann.client.get("/audit/")
+    assert {("service.added", "shop"), ("tool.published", "refund")} <= {
+        (event.kind, about) for event, about, _ in page.context["rows"]
+    }
+
+
 @pytest.mark.parametrize(
     "meanwhile",
     [
