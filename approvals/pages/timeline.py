@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import datetime, timedelta
+from itertools import pairwise
 
 from django.db.models import Q
 
 from approvals.masking import Masking
 from approvals.models import Action, Attempt, Decision, Lookup, Task, Verdict
-from approvals.states import Branch
+from approvals.states import Branch, State
 from core.audit.models import Event
 
 # What each event says: its sentence, icon and tone. A kind that is in neither table is shown by its name.
@@ -52,6 +53,9 @@ LOOKUPS: dict[str, str] = {
     Lookup.Purpose.CURRENT: "Read the current value",
 }
 ANSWERS = {"applied": "it happened", "not_applied": "it didn't happen", "partial": "it partly happened"}
+MOVED, OPENED, CLOSED = "moved", "opened", "closed"
+MOVES = {f"action.{state}" for state in State}
+TOGETHER = timedelta(seconds=1)
 
 
 @dataclass(frozen=True)
@@ -65,6 +69,7 @@ class Moment:
     reply: str = ""
     tool: str = ""  # that gave the reply, if not the action's own
     key: str = ""  # names its reply on the page, so that a live update leaves it open
+    role: str = ""  # MOVED, OPENED or CLOSED, where that decides its place
 
 
 def of(action: Action, tasks: Sequence[Task], masking: Masking) -> list[Moment]:
@@ -88,14 +93,25 @@ def of(action: Action, tasks: Sequence[Task], masking: Masking) -> list[Moment]:
         replace(one, why=masking.text(one.why), note=masking.text(one.note), reply=masking.reply(one.reply, one.tool))
         for one in moments
     ]
-    return sorted(moments, key=lambda moment: moment.at)
+    return _causes_first(sorted(moments, key=lambda moment: moment.at))
+
+
+def _causes_first(moments: list[Moment]) -> list[Moment]:
+    """One transaction opens a task just before the move that calls for it, and closes one just after its answer's."""
+    told = list(moments)
+    for index, (first, second) in enumerate(pairwise(moments)):
+        is_reversed = (first.role, second.role) in ((OPENED, MOVED), (MOVED, CLOSED))
+        if is_reversed and second.at - first.at < TOGETHER and told[index] is first:
+            told[index : index + 2] = second, first
+    return told
 
 
 def _event(event: Event) -> Moment:
     if event.kind not in EVENTS:
         return Moment(event.at, f"{event.kind.partition('.')[2].replace('_', ' ').capitalize()}, by {event.actor_name}")
     text, icon, tone = EVENTS[event.kind]
-    return Moment(event.at, text.format(who=event.actor_name, to=event.data.get("to")), icon, tone)
+    text = text.format(who=event.actor_name, to=event.data.get("to"))
+    return Moment(event.at, text, icon, tone, role=MOVED if event.kind in MOVES else "")
 
 
 def _decision(decision: Decision, action: Action) -> Moment:
@@ -126,7 +142,9 @@ def _lookup(lookup: Lookup) -> Moment:
 
 
 def _task(task: Task) -> Iterator[Moment]:
-    yield Moment(task.opened_at, f"A task was opened: {task.get_kind_display().lower()}", "person")
+    yield Moment(task.opened_at, f"A task was opened: {task.get_kind_display().lower()}", "person", role=OPENED)
     if task.closed_at:
         answer = ANSWERS.get(task.answer, task.answer.replace("_", " "))
-        yield Moment(task.closed_at, f"{task.closed_by} closed the task: {answer}", "person", note=task.note)
+        yield Moment(
+            task.closed_at, f"{task.closed_by} closed the task: {answer}", "person", note=task.note, role=CLOSED
+        )

@@ -117,3 +117,13 @@ def test_a_reply_that_may_have_overtaken_its_compensation_asks_whether_the_effec
     assert "Does its effect stand now?" in office.dana.get(f"/desk/{action.tasks.get().pk}/").text
     answer(office.dana, action, "applied")
     assert (action.state, action.effect) == ("succeeded", "applied")
+
+
+def test_the_timeline_tells_a_cause_before_its_effect(office, time_machine, monkeypatch):
+    monkeypatch.setattr("approvals.pages.timeline.TOGETHER", timedelta(hours=1))
+    action = office.sent()
+    time_machine.move_to(timezone.now() + timedelta(hours=2))
+    answer(office.dana, action, "not_applied")
+    page = office.dana.get(f"/actions/{action.pk}/").text
+    story = ["Its outcome became unknown", "A task was opened", "dana closed the task", "Failed, with no effect"]
+    assert sorted(story, key=page.rindex) == story
