@@ -97,16 +97,18 @@ if _database_url := os.environ.get("DATABASE_URL"):
     if _address("DATABASE_URL", _database_url).scheme not in ("postgres", "postgresql"):
         raise ImproperlyConfigured("DATABASE_URL must start with postgresql://. Leave it unset to use SQLite.")
     _database = dict(dj_database_url.parse(_database_url))
+    _given = _database.get("OPTIONS", {})
+    _session = [
+        r"default_transaction_isolation=read\ committed",  # after taking a lock, a transaction must see what it missed
+        "idle_in_transaction_session_timeout=15s",  # a frozen process must not hold its rows for ever
+        "jit=off",  # compiling a query takes longer than running any of these
+    ]
     _database["OPTIONS"] = {
         "server_side_binding": True,
         "connect_timeout": 5,
         "application_name": material.connection_name(LASTCALL_KEYS[0]),
-        # A process frozen inside a transaction must not hold its rows for ever.
-        # And compiling a query takes longer than running any of these.
-        "options": "-c idle_in_transaction_session_timeout=15s -c jit=off",
-        **_database.get("OPTIONS", {}),
-        # If psycopg prepared statements too, each rollback would have it drop those of `core.pipeline`.
-        "prepare_threshold": None,
+        **_given,
+        "options": " ".join([*(f"-c {one}" for one in _session), _given.get("options", "")]).strip(),
     }
 elif REDIS_URL:
     raise ImproperlyConfigured("REDIS_URL is set but DATABASE_URL is not. Set both for production mode, or neither.")

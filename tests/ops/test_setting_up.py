@@ -109,3 +109,13 @@ def test_the_doctor_finds_a_wrong_key_a_missing_secret_and_no_worker(office, set
     assert "which this process doesn't have" in key
     assert "lastcall worker" in worker
     assert "LASTCALL_SECRET_UNSET" in secret
+
+
+@pytest.mark.only("production")
+def test_connections_read_what_is_committed_whatever_the_address_adds(stack):
+    source = "SELECT name, setting, source FROM pg_settings WHERE name IN ('default_transaction_isolation', 'work_mem')"
+    code = f"from django.db import connection; c = connection.cursor(); c.execute({source!r}); print(c.fetchall())"
+    address = f"{stack.env['DATABASE_URL']}?options=-c%20work_mem%3D8MB"
+    said = stack.cli("shell", "-c", code, env={"DATABASE_URL": address}).stdout
+    assert "('default_transaction_isolation', 'read committed', 'client')" in said
+    assert "('work_mem', '8192', 'client')" in said
