@@ -1,5 +1,7 @@
 """The `lastcall` command: Django's own, with Lastcall's settings and a prepared home."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -41,6 +43,9 @@ UNPREPARED |= {"backup", "move", "restore"}
 
 
 def main() -> None:
+    # Left alone, the collector spends a third of a short command walking the loaded code, most of it at exit.
+    gc.set_threshold(20_000)
+    atexit.register(gc.freeze)
     os.environ["DJANGO_SETTINGS_MODULE"] = "lastcall.settings"
     arguments = sys.argv[1:]
     if arguments in ([], ["-h"], ["--help"], ["--version"], ["doctor", "-h"], ["doctor", "--help"]):
