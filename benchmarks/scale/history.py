@@ -147,7 +147,7 @@ def report(small: dict[str, Cost], large: dict[str, Cost]) -> None:
         faults = {
             f"over {500 if is_search else 100} ms": ms > (500 if is_search else 100),
             "over 2x": ratio > 2 and not is_search,
-            "more queries": queries > small[name].queries and not is_search,  # a search walks until its time is up
+            "more queries": queries > small[name].queries,
         }
         missed += bool(verdict := ", ".join(fault for fault, is_found in faults.items() if is_found))
         figures = f"{small[name].ms:7.0f}{ms:7.0f}{ratio:6.1f}x{small[name].queries:8}{queries:6}"
