@@ -46,7 +46,9 @@ def move(action: Action, to: State, *, actor: Actor, correction: bool = False, *
         details["code"] = action.error["code"]
     record(f"action.{to}", action.pk, actor=actor, digest=action.digest, **details)
     outbox.after_move(action, waited_for)
-    if earlier != NEW and to != State.RUNNING:
+    # Whoever was waiting for the reviewer goes on waiting, now for the outcome.
+    is_on_its_way = to == State.RUNNING or (waited_for, action.waiting_for) == (Wait.REVIEWER, Wait.WORKER)
+    if earlier != NEW and not is_on_its_way:
         writes.wakeup().changed.add(action.pk)
     if action.run_id:
         turns.after_move(action)

@@ -79,7 +79,7 @@ def _compile(rows: QuerySet[Any, Any]) -> _Statement:
     converters = [(position, each, column) for position, (chain, column) in by_position.items() for each in chain]
     model = rows.model if rows._iterable_class is ModelIterable else None
     names = [alias or column.target.attname for column, _, alias in compiler.select] if model else []
-    text = text.replace(f"LIMIT {LIMIT}", "LIMIT %s").replace(" IN (ANY ", " = ANY(")
+    text = text.replace(f"LIMIT {LIMIT}", "LIMIT (SELECT CAST(%s AS bigint))").replace(" IN (ANY ", " = ANY(")
     return _Statement(text, params, converters, compiler.connection, model, names)
 
 

@@ -29,7 +29,7 @@ _retry_at = 0.0
 @cache
 def _redis() -> Redis:
     quick: dict[str, Any] = {"socket_timeout": TIMEOUT, "socket_connect_timeout": TIMEOUT}
-    return Redis.from_url(settings.REDIS_URL, retry=Retry(NoBackoff(), 1), **quick)
+    return Redis.from_url(settings.REDIS_URL, retry=Retry(NoBackoff(), 1), single_connection_client=True, **quick)
 
 
 @contextmanager

@@ -45,6 +45,7 @@ def serve(listener: socket.socket, *, when_ready: Callable[[], None]) -> None:
     allow_many_sockets()
     config = uvicorn.Config(
         application,
+        loop="lastcall.worker.processes:new_loop",
         lifespan="on",
         ws="none",
         log_config=None,

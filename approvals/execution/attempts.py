@@ -47,7 +47,7 @@ def record_reply(attempt_id: str, number: int, action: Action, reply: Reply) -> 
 
 def finish(action: Action, attempt_id: str, number: int, outcome: Outcome, reply: Reply, *, actor: Actor) -> None:
     is_awaited = action.waiting_for in LAPSES and action.attempt_count == number
-    attempt = Attempt(pk=attempt_id) if is_awaited else Attempt.objects.get(pk=attempt_id)
+    attempt = Attempt(id=attempt_id) if is_awaited else Attempt.objects.get(pk=attempt_id)
     if attempt.ended_at and attempt.branch == outcome.branch:  # recorded already, by a commit whose answer was lost
         return
     text = "" if is_awaited and outcome.branch == Branch.SUCCESS else excerpt(reply)

@@ -51,10 +51,11 @@ class Call:
 
 def record_replies(finished: Sequence[tuple[Call, Reply]]) -> list[None]:
     with writes.writing():
+        troubled = lanes.troubled.later({call.service.pk for call, _ in finished})
         actions = locks.actions(call.action_id for call, _ in finished)
         signs = [
             lanes.Sign(call.service, lanes.is_down(reply, call.record(actions[call.action_id], reply)), call.is_lookup)
             for call, reply in finished
         ]
-        lanes.take_note(signs)
+        lanes.take_note(signs, troubled)
     return [None] * len(finished)

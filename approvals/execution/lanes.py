@@ -103,9 +103,15 @@ def is_down(reply: Reply, branch: Branch) -> bool:
     return reply.delivery != Delivery.ANSWERED or reply.status == 429 or (reply.status or 0) >= 500
 
 
-def take_note(signs: Sequence[Sign]) -> None:
-    down = {sign.service.pk for sign in signs if sign.is_down}
-    held = {lane.pk: lane for lane in _troubled({sign.service.pk for sign in signs}, down or {0})}
+@prepared
+def troubled(service_ids: Collection[int]) -> QuerySet[Lane, tuple[int]]:
+    return Lane.objects.filter(Q(failures__gt=0) | Q(window__isnull=False), pk__in=service_ids).values_list("pk")
+
+
+def take_note(signs: Sequence[Sign], in_trouble: Iterable[tuple[int]]) -> None:
+    """Healthy lanes aren't locked, let alone written."""
+    wanted = {pk for (pk,) in in_trouble} | {sign.service.pk for sign in signs if sign.is_down}
+    held = {lane.pk: lane for lane in _locked(wanted)}
     for sign in signs:
         if lane := held.get(sign.service.pk):
             if sign.is_down:
@@ -115,10 +121,8 @@ def take_note(signs: Sequence[Sign]) -> None:
 
 
 @prepared
-def _troubled(called: Collection[int], down: Collection[int]) -> QuerySet[Lane]:
-    """Healthy lanes aren't locked, let alone written."""
-    rows = Lane.objects.filter(Q(pk__in=down) | Q(failures__gt=0) | Q(window__isnull=False), pk__in=called)
-    return rows.order_by("pk").select_for_update(no_key=True)
+def _locked(service_ids: Collection[int]) -> QuerySet[Lane]:
+    return Lane.objects.filter(pk__in=service_ids).order_by("pk").select_for_update(no_key=True)
 
 
 def _fail(lane: Lane, service: Service) -> None:

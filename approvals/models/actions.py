@@ -17,13 +17,14 @@ from catalog.spec.tools import ToolSpec
 from core.accounts.models import Agent, User
 from core.due import Due
 from core.fields import Code, ExactJSON, new_id
+from core.quick import QuickModel
 
 
 def new_key() -> str:
     return secrets.token_hex(16)
 
 
-class Action(Due):
+class Action(QuickModel, Due):
     """One proposed call of a tool. Only `approvals.moves` writes its state."""
 
     # What the agent asked for.
@@ -193,7 +194,7 @@ class Verdict(models.TextChoices):
     REJECT = "reject"
 
 
-class Decision(models.Model):
+class Decision(QuickModel):
     """A person's vote on one digest of an action."""
 
     action = models.ForeignKey(Action, models.PROTECT, related_name="decisions", db_index=False)

@@ -6,9 +6,10 @@ from django.utils import timezone
 from approvals.models.actions import Action
 from approvals.states import Branch
 from core.fields import Code, ExactJSON, new_id
+from core.quick import QuickModel
 
 
-class Attempt(models.Model):
+class Attempt(QuickModel):
     """One sending of an action. It is committed before the first byte leaves."""
 
     id = Code(primary_key=True, default=partial(new_id, "att"))

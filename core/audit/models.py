@@ -2,9 +2,10 @@ from django.db import models
 from django.utils import timezone
 
 from core.fields import Code, ExactJSON
+from core.quick import QuickModel
 
 
-class Event(models.Model):
+class Event(QuickModel):
     """One change and who made it. It holds ids and keyed hashes, never arguments, results or notes."""
 
     at = models.DateTimeField(default=timezone.now)

@@ -109,12 +109,16 @@ async def propose_action(exchange: Exchange, body: ActionBody) -> ActionShape | 
     if action.state == State.DENIED:
         refusal = Invalid if action.version_id else Forbidden
         raise refusal(action.error["message"], field=action.error["field"], code=action.error["code"], **shown)
+    if not needs_no_waiting(action):
+        exchange.remember(action)
     return Created(shown, f"actions/{action.pk}") if proposed.is_new else shown
 
 
 @endpoint("GET", "/actions/{id}", gives=ActionShape, waits=True)
 async def get_action(exchange: Exchange) -> ActionShape:
     """Read an action."""
+    if (told := exchange.recall()) and (action := await _awaited(exchange, told)) is not told:
+        return await _shown(exchange, action)
     return await _shown(exchange, await _awaited(exchange, await exchange.do(fetch, exchange.id)))
 
 

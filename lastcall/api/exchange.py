@@ -5,7 +5,7 @@ import time
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, cached_property
 from typing import Any, TypeVar
 
 from django.conf import settings
@@ -109,9 +109,24 @@ class Exchange:
             row = await read()
         return row
 
+    def remember(self, row: Watched) -> None:
+        """The caller is being given this row, and is likely to come straight back to wait on it."""
+        self.backend.waiters.told[self._token, row.pk] = row, self.actor, self._read_at
+
+    def recall(self) -> Any:
+        """The row that `remember` kept, if any. It is good for starting a wait, and never as an answer."""
+        if not (told := self.backend.waiters.told.pop((self._token, self.id), None)):
+            return None
+        row, self.actor, self._read_at = told
+        return row
+
+    @cached_property
+    def _asked_to_wait(self) -> re.Match[str] | None:
+        return PREFER_WAIT.search(",".join(self.request.headers.getlist("prefer")))
+
     @property
     def patience(self) -> float:
-        asked = PREFER_WAIT.search(",".join(self.request.headers.getlist("prefer")))
+        asked = self._asked_to_wait
         return min(float(asked[1]), LONGEST_WAIT) if asked else 0
 
     @property

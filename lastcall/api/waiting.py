@@ -7,7 +7,7 @@ from contextlib import suppress
 from datetime import datetime
 from functools import partial
 from itertools import islice
-from typing import Protocol
+from typing import Any, Protocol
 
 from django.db import Error as DatabaseError
 from django.db.models import QuerySet
@@ -36,6 +36,8 @@ class Waiters:
         # A notice can arrive between a request's read and its parking, so the latest are remembered.
         self._recent: dict[str, int] = {}
         self._older: dict[str, int] = {}
+        # What callers have just been told, by their token and its id. It is kept no longer than the notices are.
+        self.told: dict[tuple[str, str], Any] = {}
         self.is_closing = False
 
     def notify(self, ids: Iterable[str]) -> None:
@@ -73,7 +75,7 @@ class Waiters:
         turns: list[str] = []
         while True:
             await asyncio.sleep(POLL.total_seconds())
-            self._older, self._recent = self._recent, {}
+            self._older, self._recent, self.told = self._recent, {}, {}
             turns = turns or list(self._parked)
             if ids := {*islice(reversed(self._parked), CHUNK), *turns[:CHUNK]} & self._parked.keys():
                 with suppress(DatabaseError):

@@ -11,7 +11,7 @@ from core import wakeups
 from lastcall import relay
 from lastcall.batching import Batcher
 from lastcall.worker.drain import Drain
-from lastcall.worker.processes import collect_less_garbage, loop_factory
+from lastcall.worker.processes import collect_less_garbage, new_loop
 
 LINGER = 5.0
 
@@ -19,7 +19,7 @@ stopping = threading.Event()
 
 
 def drain() -> None:
-    with asyncio.Runner(loop_factory=loop_factory()) as runner:
+    with asyncio.Runner(loop_factory=new_loop) as runner:
         runner.run(_drain())
 
 

@@ -2,18 +2,24 @@
 
 import asyncio
 import gc
+import socket
 import sys
-from collections.abc import Callable
+from typing import Any
 
 MOST_FILES = 65_536
 
 
-def loop_factory() -> Callable[[], asyncio.AbstractEventLoop] | None:
+def new_loop() -> asyncio.AbstractEventLoop:
     if sys.platform == "win32":
-        return None
+        return asyncio.new_event_loop()
     import uvloop
 
-    return uvloop.new_event_loop
+    class Loop(uvloop.Loop):
+        async def getaddrinfo(self, *address: Any, type: int = 0, **options: Any) -> Any:
+            # With no type, as in every `sock_connect`, uvloop goes to another thread to look up even a bare address.
+            return await super().getaddrinfo(*address, type=type or socket.SOCK_STREAM, **options)
+
+    return Loop()
 
 
 def collect_less_garbage() -> None:
