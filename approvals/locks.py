@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable
 from django.db.models import QuerySet
 
 from approvals.models import Action, Run
+from approvals.states import UNSETTLED, State, Wait
 from core.prepared import prepared
 
 
@@ -19,10 +20,15 @@ def actions(ids: Iterable[str]) -> dict[str, Action]:
     return found
 
 
-def actions_of(run: Run, **only: object) -> list[Action]:
-    """The actions of a run that is already locked, in order."""
-    rows = Action.objects.filter(run=run, position__isnull=False, **only).order_by("position")
+def unsettled_of(run: Run) -> list[Action]:
+    """The unsettled actions of a run that is already locked, in order."""
+    rows = Action.objects.filter(run=run, position__isnull=False, state__in=UNSETTLED).order_by("position")
     return _attached(list(rows.select_for_update(no_key=True)), {run.pk: run})
+
+
+def awaiting_turn(run: Run, position: int) -> list[Action]:
+    """The action in this position of a locked run, if its turn is all that it waits for."""
+    return _attached(_awaiting_turn(run.pk, position), {run.pk: run})
 
 
 def with_free_runs(claimed: list[Action]) -> list[Action]:
@@ -51,6 +57,12 @@ def _runs_of(ids: Collection[str]) -> QuerySet[Run]:
 @prepared
 def _in_runs(ids: Collection[str], runs: Collection[str]) -> QuerySet[Action]:
     return Action.objects.filter(pk__in=ids, run__in=runs).order_by("pk").select_for_update(no_key=True)
+
+
+@prepared
+def _awaiting_turn(run_id: str, position: int) -> QuerySet[Action]:
+    rows = Action.objects.filter(run=run_id, position=position, state=State.READY.value, waiting_for=Wait.TURN.value)
+    return rows.select_for_update(no_key=True)
 
 
 @prepared

@@ -71,7 +71,7 @@ def give(run: Run, position: int | None) -> None:
     """Make it this position's turn, and wake the action there if that is all it was waiting for."""
     writes.update(run, turn=position)
     if position:
-        for action in locks.actions_of(run, position=position, state=State.READY, waiting_for=Wait.TURN):
+        for action in locks.awaiting_turn(run, position):
             place = place_in_line(action)
             due.schedule(action, place.pop("due_at"), **place)
             outbox.after_wait(action, Wait.TURN)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from select import POLLIN, POLLOUT, poll
 from typing import Any
 
-from psycopg import Connection, adapters, errors
+from psycopg import Connection, abc, adapters, errors
 from psycopg.adapt import AdaptersMap, PyFormat, Transformer
 from psycopg.pq import ExecStatus, Format, TransactionStatus
 from psycopg.pq.abc import PGresult
@@ -23,7 +23,7 @@ class _Statement:
     name: bytes
     sql: bytes
     formats: list[PyFormat]
-    values: Transformer
+    values: abc.Transformer
     is_prepared: bool = False
     knows_columns: bool = False
 

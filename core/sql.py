@@ -38,7 +38,8 @@ def ask(sql: str, params: Sequence[Any]) -> Iterator[tuple[Any, ...]]:
     if database.vendor != "sqlite":
         return _pipeline(database, sql).add(sql, params)
     with database.cursor() as cursor:
-        return iter(cursor.execute(sql, params).fetchall())
+        cursor.execute(sql, params)
+        return iter(cursor.fetchall())
 
 
 def change(sql: str, params: Sequence[Any], rows: int) -> None:

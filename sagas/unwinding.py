@@ -28,7 +28,7 @@ def begin(run: Run, why: str, *, by: Actor) -> None:
     """Nothing more of the run is sent once this commits."""
     close_tasks(run, "unwind", by=by)
     move_run(run, RunState.UNWINDING, actor=by, why=why, unwound_at=timezone.now(), is_cleared=False, is_closed=True)
-    for step in locks.actions_of(run, state__in=UNSETTLED):
+    for step in locks.unsettled_of(run):
         withdraw(step, "unwound", "Its run is being unwound.", actor=by)
 
 

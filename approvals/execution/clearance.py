@@ -29,6 +29,11 @@ def _agents(ids: Collection[int]) -> QuerySet[Agent]:
     return Agent.objects.filter(pk__in=ids)
 
 
+@prepared
+def _actions(ids: Collection[str]) -> QuerySet[Action]:
+    return Action.objects.filter(pk__in=ids)
+
+
 def _was_approved_by_hand(action: Action) -> bool:
     return action.decisions.filter(digest=action.digest, verdict=Verdict.APPROVE, standing=None).exists()
 
@@ -45,6 +50,7 @@ class Clearance:
         services = listings.services.later({pk for action in actions for pk in binding.services_of(action)})
         agents, paused = _agents.later({action.agent_id for action in actions}), pauses.in_force.later()
         approvals = votes.approvals.later([action.pk for action in actions if action.requirements])
+        originals = {one.pk: one for one in _actions([one.compensates_id for one in actions if one.compensates_id])}
         self.catalog = listings.current(action.tool for action in actions)
         self.catalog |= listings.pinned({one.pinned_tool for one in actions if one.held_to_id}, self.catalog)
         self.services = {service.pk: service for service in services}
@@ -52,6 +58,8 @@ class Clearance:
         self.approvers, self.paused = votes.approvers(actions, approvals), set(paused)
         for action in actions:
             action.agent = self.agents[action.agent_id]
+            if action.compensates_id:
+                action.compensates = originals[action.compensates_id]
         self.guard = Guard(actions)
         self.unhealthy = drops.held(actions)
 

@@ -3,6 +3,7 @@
 from datetime import datetime, timedelta
 from typing import Any
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from approvals import tasks, turns, violations
@@ -17,6 +18,7 @@ from catalog.expressions import ExpressionError
 from core import writes
 from core.accounts.models import Actor, User
 from core.audit.trail import record
+from core.prepared import prepared
 from core.wording import sentence
 
 ANSWERS = {Branch.SUCCESS: "applied", Branch.PARTIAL: "partial"}
@@ -130,15 +132,26 @@ def _fix_compensation(action: Action, outcome: Outcome) -> dict[str, Any] | None
 def _mark_original(compensation: Action, actor: Actor, *, correction: bool) -> None:
     if compensation.state == State.FAILED and not correction:
         return
-    original = Action.objects.select_for_update(no_key=True).get(pk=compensation.compensates_id)
+    assert compensation.compensates_id is not None
+    [original] = _locked(compensation.compensates_id)
     if original.state != State.SUCCEEDED:
         return
-    tries = set(original.compensations.values_list("state", flat=True))
+    tries = {state for (state,) in _compensations_of(original.pk)}
     fixed = {part: value for part, value in original.compensation.items() if value != IN_PART}
     writes.update(original, compensation=fixed | ({"problem": IN_PART} if State.PARTIAL in tries else {}))
     is_done = original.waiver == Waiver.BY_HAND or State.SUCCEEDED in tries
     if is_done != (original.effect == Effect.COMPENSATED):
         change_effect(original, Effect.COMPENSATED if is_done else Effect.APPLIED, actor=actor)
+
+
+@prepared
+def _locked(action_id: str) -> QuerySet[Action]:
+    return Action.objects.filter(pk=action_id).select_for_update(no_key=True)
+
+
+@prepared
+def _compensations_of(action_id: str) -> QuerySet[Action, tuple[str]]:
+    return Action.objects.filter(compensates=action_id).values_list("state")
 
 
 def _broken_clauses(action: Action, outcome: Outcome, actor: Actor) -> list[Breach]:

@@ -7,6 +7,7 @@ from django.db.models import Max, QuerySet, TextField
 from django.db.models.functions import Cast
 
 from core.audit.models import Event
+from core.prepared import prepared
 
 COLUMNS = ("id", "at", "actor", "actor_name", "kind", "subject", "data")
 PAGE = 2000
@@ -18,9 +19,18 @@ def newest_id() -> int:
     return int(Event.objects.aggregate(id=Max("pk"))["id"] or 0)
 
 
-def pages(events: QuerySet[Event], *, after: int = 0, through: int) -> Iterator[list[Row]]:
+def pages(events: QuerySet[Event] | None = None, *, after: int = 0, through: int) -> Iterator[list[Row]]:
     """`events` must have no lower bound on the id: given two, SQLite may scan from the earlier for every page."""
-    rows = events.filter(pk__lte=through).order_by("pk").values_list(*COLUMNS[:-1], Cast("data", TextField()))
-    while page := list(rows.filter(pk__gt=after)[:PAGE]):
+    while page := _page_of_all(after, through) if events is None else list(_page(events, after, through)):
         yield page
         after = page[-1][0] if len(page) == PAGE else through
+
+
+def _page(events: QuerySet[Event], after: int, through: int) -> QuerySet[Event, Row]:
+    rows = events.filter(pk__gt=after, pk__lte=through).order_by("pk")
+    return rows.values_list(*COLUMNS[:-1], Cast("data", TextField()))[:PAGE]
+
+
+@prepared
+def _page_of_all(after: int, through: int) -> QuerySet[Event, Row]:
+    return _page(Event.objects.all(), after, through)

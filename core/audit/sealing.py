@@ -44,7 +44,7 @@ def seal_some() -> bool:
     with writing():
         lock_names([LOCK])
         key, last, final = ring.current(), newest(), _final_id()
-        unsealed = reading.pages(Event.objects.all(), after=last.through if last else 0, through=final)
+        unsealed = reading.pages(after=last.through if last else 0, through=final)
         pages = list(islice(unsealed, SEALS_AT_ONCE))
         for page in pages:
             last = _append(last, page, key)

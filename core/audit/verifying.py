@@ -74,7 +74,7 @@ def _seals() -> Iterator[list[Seal]]:
 def _check(seals: list[Seal], keys: dict[str, str], report: Report) -> None:
     # A quiet server makes a seal for every event or two, so one read of the events serves many seals.
     after, through = min(seal.after for seal in seals), max(seal.through for seal in seals)
-    rows = flattened.from_iterable(reading.pages(Event.objects.all(), after=after, through=through))
+    rows = flattened.from_iterable(reading.pages(after=after, through=through))
     row = next(rows, None)
     for seal in seals:
         previous, report.last = report.last, seal

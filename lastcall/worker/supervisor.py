@@ -20,7 +20,7 @@ from lastcall.ops import health, retention
 from lastcall.worker import claims, courier, examiner, jobs
 
 WORKER = [
-    *(sys.executable, "-m", "lastcall", "rqworker", relay.QUEUE, "--verbosity", "0"),
+    *(sys.executable, "-m", "lastcall", "rqworker", relay.QUEUE, "--verbosity", "0", "--skip-checks"),
     *("--worker-class", "lastcall.worker.jobs.Worker", "--serializer", "rq.serializers.JSONSerializer"),
 ]
 
