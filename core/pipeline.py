@@ -47,7 +47,8 @@ class Pipeline:
 
     def add(self, sql: str, params: Sequence[Any] = ()) -> Iterator[tuple[Any, ...]]:
         """Its rows. Asking for the first of them sends everything that is waiting."""
-        self.waiting.append(request := self._request(sql, params))
+        with self._database.wrap_database_errors:
+            self.waiting.append(request := self._request(sql, params))
         return self._rows(request)
 
     def send(self, *, commit: bool = False) -> None:

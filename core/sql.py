@@ -39,7 +39,8 @@ def ask(sql: str, params: Sequence[Any]) -> Iterator[tuple[Any, ...]]:
         return _pipeline(database, sql).add(sql, params)
     with database.cursor() as cursor:
         cursor.execute(sql, params)
-        return iter(cursor.fetchall())
+        rows: list[tuple[Any, ...]] = cursor.fetchall()
+    return iter(rows)
 
 
 def change(sql: str, params: Sequence[Any], rows: int) -> None:

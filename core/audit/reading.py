@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import datetime
+from functools import partial
 
 from django.db.models import Max, QuerySet, TextField
 from django.db.models.functions import Cast
@@ -21,16 +22,17 @@ def newest_id() -> int:
 
 def pages(events: QuerySet[Event] | None = None, *, after: int = 0, through: int) -> Iterator[list[Row]]:
     """`events` must have no lower bound on the id: given two, SQLite may scan from the earlier for every page."""
-    while page := _page_of_all(after, through) if events is None else list(_page(events, after, through)):
+    read = _page_of_all if events is None else partial(_page, events)
+    while page := list(read(after, through, limit=PAGE)):
         yield page
         after = page[-1][0] if len(page) == PAGE else through
 
 
-def _page(events: QuerySet[Event], after: int, through: int) -> QuerySet[Event, Row]:
+def _page(events: QuerySet[Event], after: int, through: int, *, limit: int) -> QuerySet[Event, Row]:
     rows = events.filter(pk__gt=after, pk__lte=through).order_by("pk")
-    return rows.values_list(*COLUMNS[:-1], Cast("data", TextField()))[:PAGE]
+    return rows.values_list(*COLUMNS[:-1], Cast("data", TextField()))[:limit]
 
 
 @prepared
-def _page_of_all(after: int, through: int) -> QuerySet[Event, Row]:
-    return _page(Event.objects.all(), after, through)
+def _page_of_all(after: int, through: int, *, limit: int) -> QuerySet[Event, Row]:
+    return _page(Event.objects.all(), after, through, limit=limit)

@@ -42,3 +42,16 @@ def test_a_preference_that_makes_no_sense_is_ignored(scene):
 
     for prefer in ("wait=-1", "wait=NaN", "respond-async"):
         assert scene.agent.call("GET", f"/actions/{action['id']}", headers={"Prefer": prefer}) == action
+
+
+def test_an_agent_that_comes_straight_back_is_never_answered_from_memory(scene):
+    agent = scene.stack.agent(tools=scene.named("*"))
+    for cents, headers in enumerate([{}, {"Prefer": "wait=0.05"}], start=3):
+        action = agent.propose(scene.pay, {"cents": cents})
+        # Written behind the server's back, so that it hears nothing.
+        scene.stack.evaluate("Action.objects.filter(pk=id).update(step_name='changed')", id=action["id"])
+        assert agent.call("GET", f"/actions/{action['id']}", headers=headers)["step"] == "changed"
+
+    action = agent.propose(scene.pay, {"cents": 5})
+    scene.stack.evaluate("Token.objects.filter(agent__name=name).delete()[0]", name=agent.name)
+    agent.call("GET", f"/actions/{action['id']}", headers={"Prefer": "wait=0.05"}, expect=401)

@@ -1,0 +1,90 @@
+"""Statements that travel together behave as if they had gone one by one."""
+
+import pytest
+from django.db import DataError, IntegrityError, OperationalError, connection, connections
+
+from approvals.models import Run
+from core import sql, writes
+from core.accounts.models import OPERATOR, Agent
+from core.audit.models import Event
+from core.audit.trail import record
+from core.prepared import prepared
+
+pytestmark = pytest.mark.django_db(transaction=True)
+
+named = prepared(lambda name: Agent.objects.filter(name=name))
+
+
+@pytest.fixture
+def postgresql():
+    if connection.vendor != "postgresql":
+        pytest.skip("SQLite runs each statement at once.")
+
+
+def test_a_read_for_later_sees_the_writes_before_it_and_none_after():
+    agent = Agent.objects.create(name="a")
+    with writes.writing():
+        writes.update(agent, tools=["first"])
+        early = named.later("a")
+        writes.update(agent, tools=["second"])
+        late = named.later("a")
+        Agent.objects.update(tools=["third"])
+
+        assert [one.tools for one in (*late, *early, *named("a"))] == [["second"], ["first"], ["third"]]
+
+
+@pytest.mark.parametrize("fault", ["a lost race", "a duplicate", "a missing parent", "an exception"])
+def test_after_a_fault_nothing_is_committed_and_the_next_transaction_works(fault):
+    agent = Agent.objects.create(name="a")
+    Run.objects.create(agent=agent, name="taken")
+    Agent.objects.update(is_active=False)
+
+    def change(fault):
+        with writes.writing():
+            record("agent.changed", agent.ref, actor=OPERATOR)
+            unread = named.later("a")
+            writes.update(agent, only_if=("is_active",) if fault == "a lost race" else (), tools=[fault])
+            owner = agent.pk + (fault == "a missing parent")
+            writes.insert(Run(agent_id=owner, name="taken" if fault == "a duplicate" else "free"))
+            if fault == "an exception":
+                raise ZeroDivisionError(unread)
+
+    with pytest.raises({"a lost race": sql.LostRace, "an exception": ZeroDivisionError}.get(fault, IntegrityError)):
+        change(fault)
+    assert (Event.objects.count(), Run.objects.count(), named("a")[0].tools) == (0, 1, [])
+
+    change("none")
+    assert (Event.objects.count(), Run.objects.count(), named("a")[0].tools) == (1, 2, ["none"])
+
+
+def test_more_than_the_sockets_hold_can_go_both_ways_at_once():
+    agent, long = Agent.objects.create(name="a"), "x" * 4_000_000
+    with writes.writing():
+        reads = []
+        for number in range(3):
+            writes.update(agent, tools=[number, long])
+            reads.append(named.later("a"))
+
+        assert [next(read).tools == [number, long] for number, read in enumerate(reads)] == [True] * 3
+
+
+def test_a_nul_does_not_cut_a_value_short(postgresql):
+    Agent.objects.create(name="a")
+
+    with pytest.raises(DataError, match="NUL"):
+        named("a\x00b")
+
+
+def test_a_lost_connection_is_an_outage_and_the_next_one_prepares_afresh(postgresql):
+    Agent.objects.create(name="a")
+    assert named("a")
+    with (other := connections.create_connection("default")).cursor() as cursor:
+        cursor.execute("SELECT pg_terminate_backend(%s, 5000)", [connection.connection.info.backend_pid])
+    other.close()
+
+    with pytest.raises(OperationalError):
+        named("a")
+    assert not connection.is_usable()
+
+    connection.close()
+    assert named("a")
