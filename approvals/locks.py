@@ -20,6 +20,11 @@ def actions(ids: Iterable[str]) -> dict[str, Action]:
     return found
 
 
+def unlocked(ids: Collection[str]) -> dict[str, Action]:
+    """For reading only."""
+    return {action.pk: action for action in _as_stored(ids)}
+
+
 def unsettled_of(run: Run) -> list[Action]:
     """The unsettled actions of a run that is already locked, in order."""
     rows = Action.objects.filter(run=run, position__isnull=False, state__in=UNSETTLED).order_by("position")
@@ -41,6 +46,11 @@ def _attached(rows: list[Action], held: dict[str, Run]) -> list[Action]:
         if action.run_id in held:
             action.run = held[action.run_id]
     return [action for action in rows if action.run_id is None or action.run_id in held]
+
+
+@prepared
+def _as_stored(ids: Collection[str]) -> QuerySet[Action]:
+    return Action.objects.filter(pk__in=ids)
 
 
 @prepared

@@ -109,6 +109,8 @@ if _database_url := os.environ.get("DATABASE_URL"):
         "application_name": material.connection_name(LASTCALL_KEYS[0]),
         **_given,
         "options": " ".join([*(f"-c {one}" for one in _session), _given.get("options", "")]).strip(),
+        # If psycopg prepared statements too, each rollback would have it drop those of `core.pipeline`.
+        "prepare_threshold": None,
     }
 elif REDIS_URL:
     raise ImproperlyConfigured("REDIS_URL is set but DATABASE_URL is not. Set both for production mode, or neither.")

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from approvals import pauses, turns, violations
+from approvals import locks, pauses, turns, violations
 from approvals.decisions import votes
 from approvals.decisions.withdrawals import expire
 from approvals.execution.compensating import why_too_late
@@ -29,11 +29,6 @@ def _agents(ids: Collection[int]) -> QuerySet[Agent]:
     return Agent.objects.filter(pk__in=ids)
 
 
-@prepared
-def _actions(ids: Collection[str]) -> QuerySet[Action]:
-    return Action.objects.filter(pk__in=ids)
-
-
 def _was_approved_by_hand(action: Action) -> bool:
     return action.decisions.filter(digest=action.digest, verdict=Verdict.APPROVE, standing=None).exists()
 
@@ -50,7 +45,7 @@ class Clearance:
         services = listings.services.later({pk for action in actions for pk in binding.services_of(action)})
         agents, paused = _agents.later({action.agent_id for action in actions}), pauses.in_force.later()
         approvals = votes.approvals.later([action.pk for action in actions if action.requirements])
-        originals = {one.pk: one for one in _actions([one.compensates_id for one in actions if one.compensates_id])}
+        originals = locks.unlocked({action.compensates_id for action in actions if action.compensates_id})
         self.catalog = listings.current(action.tool for action in actions)
         self.catalog |= listings.pinned({one.pinned_tool for one in actions if one.held_to_id}, self.catalog)
         self.services = {service.pk: service for service in services}

@@ -19,7 +19,7 @@ from approvals.moves import error, keep_waiting, move
 from approvals.standing.covering import Book
 from approvals.states import State, Wait
 from approvals.violations import ALLOWED_TOOLS, Breach, Kind
-from catalog import listings
+from catalog import listings, offered
 from catalog.listings import Listing
 from catalog.spec.tools import Repeat
 from core import writes
@@ -117,11 +117,10 @@ def why_unavailable(action: Action) -> dict[str, Any]:
     if not agent.may_call(tool):
         message = f"The agent {agent.name} is not allowed to call {tool}."
         return violations.denial("not_allowed", action, [Breach(Kind.INVARIANT.value, ALLOWED_TOOLS, message, "tool")])
-    if major is not None and (now := listings.current([tool]).get(tool)) and not now.is_retired:
+    now = listings.current([tool]).get(tool)
+    if major is not None and now and not now.is_retired:
         message = f"{action.tool} has been retired, or never existed. The current version is {tool}@{now.spec.version}."
         return error("unknown_version", message, field="tool")
-    listed = listings.current()
     # A retired tool's name isn't misspelt, and one that looks like it may do the opposite.
-    near = [] if tool in listed else listed.items()
-    offered = [name for name, listing in near if agent.may_call(name) and not listing.is_retired]
-    return error("unknown_tool", f"The catalog offers no tool named {tool}.{suggestion(tool, offered)}", field="tool")
+    near = [] if now else [listing.name for listing in offered.to(agent).tools]
+    return error("unknown_tool", f"The catalog offers no tool named {tool}.{suggestion(tool, near)}", field="tool")

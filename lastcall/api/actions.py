@@ -1,14 +1,14 @@
 """The calls about actions and tools."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from functools import partial
 from typing import Annotated
 from urllib.parse import urlencode
 
-from django.db.models import Q, QuerySet
+from django.db.models import Q
 from pydantic import BaseModel, ConfigDict, Field
 
-from approvals import access, masking
+from approvals import access, locks, masking
 from approvals.decisions import verdicts, withdrawals
 from approvals.execution import permits
 from approvals.intake import proposals
@@ -17,7 +17,6 @@ from approvals.states import Effect, State, Wait
 from catalog import offered
 from core.accounts.models import Actor, Agent
 from core.errors import Conflict, Forbidden, Invalid, Refusal, each
-from core.prepared import prepared
 from lastcall.api import offers, shapes
 from lastcall.api.bodies import ActionBody, DecisionBody, ReportBody, ResolutionBody
 from lastcall.api.exchange import Exchange
@@ -38,13 +37,8 @@ class ActionFilter(BaseModel):
     before: Annotated[str, Field(max_length=64, description="The id of the last action on the page before.")] = ""
 
 
-@prepared
-def _actions(ids: Collection[str]) -> QuerySet[Action]:
-    return Action.objects.filter(pk__in=ids)
-
-
 def fetch(requests: Sequence[tuple[Actor, str]]) -> list[Action | Refusal]:
-    found = {action.pk: action for action in _actions({action_id for _, action_id in requests})}
+    found = locks.unlocked({action_id for _, action_id in requests})
     return each(lambda request: access.seen_by(request[0], found.get(request[1])), requests)
 
 
