@@ -10,10 +10,11 @@ INSTALL := $(BIN)/python -m pip install --quiet --no-compile --constraint constr
 DEV := --editable '.[dev]' --editable './client[langchain,openai-agents,pydantic-ai]'
 # The checks load Django's settings, which must not find your own data.
 ISOLATED := env -u DATABASE_URL -u REDIS_URL -u DJANGO_SETTINGS_MODULE LASTCALL_HOME=$(abspath $(VENV))/home
+PYTEST := $(ISOLATED) $(BIN)/pytest --numprocesses=$(JOBS) --dist=worksteal
 
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: help demo test node-packages faults bench lint format constraints
+.PHONY: help demo test test-main test-postgresql node-packages faults bench lint format constraints
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "make %-14s %s\n", $$1, $$2}' Makefile
@@ -21,9 +22,13 @@ help: ## List these targets
 demo: $(VENV)/.installed ## Run Lastcall with a sample shop and a scripted agent
 	$(BIN)/lastcall demo
 
-test: $(VENV)/.installed-dev $(if $(shell command -v npm),node-packages) ## Run the tests, then those that use the ORM again on PostgreSQL
-	$(ISOLATED) $(BIN)/pytest --numprocesses=$(JOBS) --dist=worksteal
-	$(ISOLATED) $(BIN)/pytest --numprocesses=2 --dist=worksteal --database=postgresql --ignore=tests/client --ignore=tests/connectors
+test: test-main test-postgresql ## Run the tests, then those that use the ORM again on PostgreSQL
+
+test-main: $(VENV)/.installed-dev $(if $(shell command -v npm),node-packages)
+	$(PYTEST)
+
+test-postgresql: $(VENV)/.installed-dev
+	$(PYTEST) --database=postgresql --ignore=tests/client --ignore=tests/connectors
 
 node-packages: tests/node/node_modules/.installed ## Install the npm programs that some tests run against
 

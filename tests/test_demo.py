@@ -6,7 +6,7 @@ import signal
 import socket
 import subprocess
 import sys
-from functools import cached_property
+from functools import cached_property, partial
 
 import httpx2
 import pytest
@@ -161,7 +161,9 @@ def test_the_shop_does_what_the_catalog_says_and_only_for_lastcall(demo):
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP], ids=lambda number: number.name)
-def test_it_stops_cleanly_and_leaves_nothing_behind(tmp_path, number):
+def test_it_stops_cleanly_and_leaves_nothing_behind(tmp_path, number, request):
+    # Under nohup, or as a script's background job, the demo would inherit an order to ignore the signal.
+    request.addfinalizer(partial(signal.signal, number, signal.signal(number, signal.SIG_DFL)))
     real_home = tmp_path / "real"
     with Demo(tmp_path, "--port", free_port(), LASTCALL_HOME=str(real_home)) as demo:
         assert len(list(demo.homes.iterdir())) == 1
