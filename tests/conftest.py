@@ -12,6 +12,8 @@ Tests marked `django_db` run in this process, on SQLite, and again on PostgreSQL
 import contextlib
 import gc
 import os
+import subprocess
+import sys
 import tempfile
 
 import django
@@ -23,7 +25,8 @@ from hypothesis.internal.conjecture import providers
 
 from lastcall import schema
 from tests.harness import MODES, Destination, MissingBinary, Postgres, Scene, Stack
-from tests.harness.environment import is_ambient
+from tests.harness.environment import clean_environment, is_ambient
+from tests.harness.stack import CHECKOUT
 from tests.harness.trail import unguarded
 
 STACK_ENV = {"LASTCALL_SECRET_TEST": "secret-from-the-environment"}
@@ -196,6 +199,20 @@ def breakable_scene(breakable_stack):
 def private_scene(private_stack):
     with Scene(private_stack) as scene:
         yield scene
+
+
+@pytest.fixture
+def lastcall(tmp_path):
+    """Runs the command, start-up and all, with `tmp_path / "home"` for a home."""
+
+    def run(*argv, input="", **env):
+        env = clean_environment() | {"LASTCALL_HOME": str(tmp_path / "home"), "PYTHONPATH": str(CHECKOUT)} | env
+        argv = [sys.executable, "-m", "lastcall", *argv]
+        return subprocess.run(
+            argv, input=input, env=env, cwd=tmp_path, capture_output=True, encoding="utf-8", timeout=120
+        )
+
+    return run
 
 
 @pytest.fixture

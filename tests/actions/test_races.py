@@ -1,33 +1,12 @@
-"""Threads with connections of their own stand for servers and workers on different hosts."""
+"""What happens when servers, workers or people act at the same moment."""
 
-import threading
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-
-from django.db import IntegrityError, connection
 
 from approvals.models import Action
 from core.errors import Conflict
+from tests.races import at_once
 
 ROUNDS = 8
-
-
-def at_once(*functions):
-    """Each one's answer, or its conflict."""
-    barrier = threading.Barrier(len(functions))
-
-    def run(function):
-        try:
-            connection.ensure_connection()
-            barrier.wait()
-            return function()
-        except (Conflict, IntegrityError) as conflict:
-            return conflict
-        finally:
-            connection.close()
-
-    with ThreadPoolExecutor(len(functions)) as pool:
-        return list(pool.map(run, functions))
 
 
 def test_of_three_workers_only_one_claims_a_transfer(racing_desk):

@@ -2,27 +2,10 @@
 
 import sqlite3
 import stat
-import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
-
-from tests.harness.environment import clean_environment
-from tests.harness.stack import CHECKOUT
-
-
-@pytest.fixture
-def lastcall(tmp_path):
-    def run(*argv, input="", **env):
-        env = clean_environment() | {"LASTCALL_HOME": str(tmp_path / "home"), "PYTHONPATH": str(CHECKOUT)} | env
-        argv = [sys.executable, "-m", "lastcall", *argv]
-        return subprocess.run(
-            argv, input=input, env=env, cwd=tmp_path, capture_output=True, encoding="utf-8", timeout=120
-        )
-
-    return run
 
 
 def test_two_first_commands_at_once_prepare_one_private_home(lastcall, tmp_path):

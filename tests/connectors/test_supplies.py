@@ -7,7 +7,7 @@ from approvals.pages.details import request_of
 from catalog import documents
 from catalog.changes import publishing
 from catalog.changes.plans import Unsound
-from tests.connectors.test_mcp_over_http import Server, says, text
+from tests.connectors.scripted_mcp import Server, says, text
 from tests.harness import reply
 
 VALUES = {"tenant": {"org": "acme"}, "arguments": {"pin": "sesame/1"}, "path": {"/bot{token}": "sesame-2"}}

@@ -9,7 +9,7 @@ from anyio.from_thread import start_blocking_portal
 from mcp import Client, MCPError
 from mcp.client.streamable_http import streamable_http_client
 
-from tests.harness import MissingBinary, binaries
+from tests.harness import binaries
 from tests.harness.environment import clean_environment
 
 
@@ -40,14 +40,7 @@ def python(mode, url, headers):
 
 @contextmanager
 def typescript(flavour, url, headers):
-    if not (binaries.NODE_MODULES / "@modelcontextprotocol/client").exists():
-        raise MissingBinary("The TypeScript MCP client was not found. Install it: make node-packages")
-    argv = [
-        binaries.find("node", package="nodejs npm"),
-        binaries.NODE_MODULES.with_name("mcp_client.mjs"),
-        flavour,
-        url,
-    ]
+    argv = [binaries.node(), binaries.NODE_MODULES.with_name("mcp_client.mjs"), flavour, url]
     env = clean_environment() | {"LASTCALL_TOKEN": headers["Authorization"].removeprefix("Bearer ")}
     with subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, env=env) as node:
 

@@ -4,7 +4,7 @@ import jsonschema_rs
 import pytest
 
 from lastcall.mcp import schemas
-from tests.connectors.test_mcp_over_http import PICTURE, Server, says, text
+from tests.connectors.scripted_mcp import PICTURE, Server, says, text
 from tests.gateway.wire import action_id, standing
 from tests.harness import drop, reply
 

@@ -9,7 +9,7 @@ import pytest
 from tests.conftest import installed
 from tests.gateway import clients
 from tests.gateway.wire import action_id, asked, standing
-from tests.harness import eventually, reply
+from tests.harness import binaries, eventually, reply
 from tests.snippets import Page
 
 pytestmark = pytest.mark.only("embedded")
@@ -58,7 +58,10 @@ def test_an_approval_outlasts_a_five_second_time_out_and_the_call_is_sent_once(s
             return len(scene.stack.rows("Abandoned")) - before
 
     before, one_at_a_time = len(scene.stack.rows("Abandoned")), threading.Lock()
-    with installed(), ExitStack() as opened, ThreadPoolExecutor(len(CLIENTS)) as pool:
+    with installed():
+        binaries.node_file("@modelcontextprotocol/client")
+        binaries.node()
+    with ExitStack() as opened, ThreadPoolExecutor(len(CLIENTS)) as pool:
         connected = [opened.enter_context(connect(mode, url, headers)) for connect, mode, _ in CLIENTS]
         assert [version for version, _, _ in connected] == [version for _, _, version in CLIENTS]
         assert all({pay, look, "lastcall_wait"} <= set(tools) for _, tools, _ in connected)

@@ -31,6 +31,10 @@ def redis_server():
     return find("redis-server", package="redis-server")
 
 
+def node():
+    return find("node", package="nodejs npm")
+
+
 def node_file(path):
     if not (NODE_MODULES / path).exists():
         raise MissingBinary(f"{path} was not found. Install it: make node-packages")
@@ -39,7 +43,7 @@ def node_file(path):
 
 def node_program(name):
     """A program from tests/node/package.json, as the words that run it."""
-    return [str(find("node", package="nodejs npm")), str(node_file(f".bin/{name}").resolve())]
+    return [str(node()), str(node_file(f".bin/{name}").resolve())]
 
 
 def chromium():

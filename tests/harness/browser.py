@@ -7,6 +7,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from . import binaries
 from .environment import clean_environment
+from .polling import DEADLINE
 from .stack import SESSION_COOKIE
 
 # Nothing here should reach beyond loopback.
@@ -23,7 +24,7 @@ REPORT_VIOLATIONS = """
     document.addEventListener("securitypolicyviolation", (event) =>
         console.error(`CSP violation: ${event.violatedDirective} blocked ${event.blockedURI}`));
 """
-TIMEOUT_MS = 15_000
+TIMEOUT_MS = DEADLINE * 1000
 
 
 class Browser:

@@ -20,8 +20,8 @@ from core.wording import moment
 from reconciliation import resolutions
 from sagas import answers, opening, plans
 from sagas.plans import PlannedStep
-from tests.actions.test_races import at_once
 from tests.harness import drop, reply
+from tests.races import at_once
 
 CENTS = {"sum": "args.cents", "at_most": 100, "window": "1h"}
 

@@ -10,7 +10,7 @@ import httpx2
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from tests.connectors.test_mcp_over_http import Server
+from tests.connectors.scripted_mcp import Server
 from tests.gateway.wire import Wire
 from tests.harness import eventually, reply
 from tests.harness.replies import Gate

@@ -1,26 +1,14 @@
 """Production settings, a proxy in front, and the doctor."""
 
 import runpy
-import subprocess
-import sys
 
 import pytest
 from django.core.exceptions import ImproperlyConfigured
 
 from tests.harness import Stack
-from tests.harness.environment import clean_environment
 from tests.harness.stack import CHECKOUT
 
 SITE = "lastcall.example.com"
-
-
-@pytest.fixture
-def lastcall(tmp_path):
-    def run(*argv, **env):
-        env = clean_environment() | {"LASTCALL_HOME": str(tmp_path), "PYTHONPATH": str(CHECKOUT)} | env
-        return subprocess.run([sys.executable, "-m", "lastcall", *argv], env=env, capture_output=True, text=True)
-
-    return run
 
 
 @pytest.mark.only("production")
@@ -66,8 +54,8 @@ def test_the_doctor_explains_settings_and_a_database_that_will_not_load(lastcall
     assert (said.returncode, said.stderr) == (1, "")
     assert "LASTCALL_AGENT_RATE must be a whole number" in said.stdout
 
-    (tmp_path / "lastcall.sqlite3").write_text("This is no database. " * 100)
-    (tmp_path / "lastcall.sqlite3").chmod(0o644)
+    (tmp_path / "home/lastcall.sqlite3").write_text("This is no database. " * 100)
+    (tmp_path / "home/lastcall.sqlite3").chmod(0o644)
     said = lastcall("doctor")
     assert (said.returncode, said.stderr) == (1, "")
     assert "file is not a database" in said.stdout

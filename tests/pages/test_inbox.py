@@ -23,9 +23,9 @@ def test_the_inbox_lists_only_what_waits_for_a_reviewer_soonest_deadline_first(o
 
 
 def test_filters_live_in_the_address(office):
-    refund, charge = office.propose({"for": "Ada"}), office.propose(tool="charge")
+    refund, charge = office.propose({"for": "Maya"}), office.propose(tool="charge")
     assert listed(office.dana, "/inbox/?tool=charge") == [charge.pk]
-    assert listed(office.dana, "/inbox/?q=ada&agent=helper") == [refund.pk]
+    assert listed(office.dana, "/inbox/?q=maya&agent=helper") == [refund.pk]
     office.decide(refund, "reject")
     assert listed(office.dana, "/actions/") == [charge.pk, refund.pk]
     assert listed(office.dana, "/actions/?state=rejected") == [refund.pk]

@@ -9,6 +9,7 @@ from django.utils import timezone
 
 from core.accounts import links, people
 from core.accounts.models import OPERATOR, Link, User
+from tests.people.visitors import is_signed_in
 
 pytestmark = pytest.mark.django_db
 PASSWORD = "seven quiet lanterns"
@@ -18,10 +19,6 @@ CHOSEN = {"username": "dana", "password": PASSWORD, "again": PASSWORD}
 def make(purpose):
     user = None if purpose == "first_admin" else people.add("dana", roles=["reviewer"], by=OPERATOR)
     return urlsplit(links.make(purpose, user, by=OPERATOR)).path
-
-
-def is_signed_in(client):
-    return client.get("/inbox/").status_code == 200
 
 
 @pytest.mark.parametrize("purpose", Link.Purpose.values)

@@ -159,14 +159,14 @@ def test_a_search_of_runs_that_stops_short_says_so_and_goes_on_from_there(office
 
 def test_the_list_is_filtered_by_its_address_and_a_name_stays_text(office, agency):
     done, stuck = agency.played("book"), agency.played("book", "ship", refusing=["ship", "cancel"])
-    plain = office.propose({"for": "Ada"}, run="<b>chat</b>").run
+    plain = office.propose({"for": "Maya"}, run="<b>chat</b>").run
 
     def listed(query):
         return [row.run for row in office.dana.get(f"/runs/?{query}").context["rows"]]
 
     assert listed("") == [plain, stuck, done]
     assert (listed("state=person"), listed("state=committed")) == ([plain, stuck], [done])
-    assert (listed("kind=saga&tool=ship"), listed("q=ada"), listed("agent=nobody")) == ([stuck], [plain], [])
+    assert (listed("kind=saga&tool=ship"), listed("q=maya"), listed("agent=nobody")) == ([stuck], [plain], [])
     for page in ("/runs/", f"/runs/{plain.pk}/", f"/runs/{plain.pk}/undo/", f"/inbox/runs/{plain.pk}/"):
         assert "&lt;b&gt;chat" in (text := office.dana.get(page).text)
         assert "<b>" not in text

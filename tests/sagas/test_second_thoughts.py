@@ -107,12 +107,12 @@ def test_a_secret_that_a_destination_quotes_stays_out_of_what_the_run_says(offic
     schema = {"type": "object", "properties": {"card": {"type": "string", "secret": True}}}
     hotel = office.bookable("hotel", input_schema=schema, compensation={"arguments": "args"})
     run = office.saga()
-    office.approve(office.propose(hotel, {"card": "4242-4242"}, run=run.pk))
+    office.approve(office.propose(hotel, {"card": "wxyz-wxyz"}, run=run.pk))
     office.work()
-    office.destination.always(reply(402, {"error": "4242-4242 is blocked"}))
+    office.destination.always(reply(402, {"error": "wxyz-wxyz is blocked"}))
 
-    office.approve(office.propose(hotel, {"card": "4242-4242"}, run=run.pk))
+    office.approve(office.propose(hotel, {"card": "wxyz-wxyz"}, run=run.pk))
 
     why = office.shown(run)["task"]["why"]
     run.refresh_from_db()
-    assert all("is blocked" in said and "4242" not in said for said in (why, run.why))
+    assert all("is blocked" in said and "wxyz" not in said for said in (why, run.why))

@@ -11,8 +11,8 @@ from approvals.standing import granting
 from catalog import documents
 from catalog.changes import drafts, publishing
 from core.accounts.models import OPERATOR, User
-from tests.actions.test_races import at_once
 from tests.pages.office import CATALOG
+from tests.races import at_once
 
 TERMS = {"condition": "args.cents <= 500", "agent": "this", "most_actions": 5, "lasts": 3600}
 

@@ -123,14 +123,14 @@ def test_a_case_is_edited_and_removed_but_never_from_a_stale_page(ann):
 
 def test_a_secret_does_not_follow_an_action_or_a_violation_into_a_case(lab, ann):
     agent = agents.add("helper", tools=["*"], by=OPERATOR)
-    asked = [(agent, Proposal(str(cents), "charge", {"cents": cents, "pin": "secret-4821"})) for cents in (5, -5)]
+    asked = [(agent, Proposal(str(cents), "charge", {"cents": cents, "pin": "secret-wxyz"})) for cents in (5, -5)]
     allowed = propose(asked)[0].action
 
     for path in [f"action/{allowed.pk}", *[f"violation/{Violation.objects.get().pk}"] * 2]:
         page = ann.post(f"cases/from-{path}/", {})
 
     assert [case["contract"] for case in suites.of("charge")["cases"]] == ["inside", "outside"]
-    assert "4821" not in page.html + lab.command("export")[1]
+    assert "wxyz" not in page.html + lab.command("export")[1]
     assert "Put a test value there" in lab.command("test")[1]
     assert lab.sandbox.ledger == []
 

@@ -9,7 +9,10 @@ def test_killing_a_worker_just_after_twenty_calls_have_landed_repeats_none(break
     tool = probed(scene, timeout="8s")
     proposed = [scene.agent.propose(tool, {"n": n}) for n in range(21)]
     scene.destination.always(lambda request: hang(applied=request.json["n"] < 20), method="POST")
+    # They go out together, so that the first can't time out while the last is being approved.
+    scene.stack.command("pause", "on", "tool", tool)
     *landed, lost = [scene.reviewer.approve(action) for action in proposed]
+    scene.stack.command("pause", "off", "tool", tool)
     eventually(lambda: len(scene.destination.effects) == 20 and len(scene.destination.writes) == 21)
 
     scene.stack.sender.kill()

@@ -47,7 +47,8 @@ def test_when_a_destination_is_down_its_work_waits_instead_of_becoming_unknown(s
     actions = many(scene, tool, 10)
 
     eventually(lambda: states(scene, actions) == {"unknown": 3, "ready": 7})
-    assert scene.agent.wait(scene.approved(tool, {"n": "soon stale"}, expires_in=3))["state"] == "expired"
+    unattended = scene.tool("tag", undo="reversible", compensation={"tool": tool})
+    assert scene.agent.propose(unattended, expires_in=1.5, wait=30)["state"] == "expired"
     assert len(scene.destination.writes) == 3
 
 

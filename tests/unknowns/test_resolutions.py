@@ -80,15 +80,15 @@ def test_two_people_cannot_settle_one_task_differently(scene):
 )
 def test_a_broken_result_is_withheld_and_halts_its_run_until_a_person_has_looked(scene, contract):
     tool = scene.tool(**contract)
-    scene.destination.script(reply(200, {"cents": 31337}))
+    scene.destination.script(reply(200, {"cents": 9731337}))
     first, second = (scene.approved(tool, {"cents": cents}, run="r") for cents in (500, 600))
 
     broken = scene.agent.wait(first)
 
     assert (broken["state"], broken["effect"], broken["result"]) == ("succeeded", "applied", None)
     assert broken["error"]["code"] == "broken_result"
-    assert "31337" not in str([broken["error"], broken["message"]])
-    assert scene.reviewer.get(first)["result"] == {"cents": 31337}
+    assert "9731337" not in str([broken["error"], broken["message"]])
+    assert scene.reviewer.get(first)["result"] == {"cents": 9731337}
     assert open_task(scene, first)["kind"] == "broken"
     steadily(lambda: len(scene.destination.writes) == 1, seconds=0.3)
 
