@@ -21,6 +21,7 @@ def test_the_snippets_for_a_new_agent_work(scene, browser):
     scene.tool("a_quiet", undo="reversible", compensation={"tool": scene.named("a_quiet"), "arguments": "args"})
     tool = scene.tool("refund", input_schema=takes)
     page = browser.page(scene.stack, scene.stack.person(roles=["admin"]))
+    page.goto("/")
     page.get_by_role("link", name="Agents", exact=True).click()
     page.get_by_role("link", name="Add an agent").click()
     page.get_by_label("Name").fill(scene.named("bot"))

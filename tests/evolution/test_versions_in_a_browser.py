@@ -7,7 +7,6 @@ pytestmark = pytest.mark.only("embedded")
 
 
 def test_a_maintainer_sees_the_replay_raises_the_version_and_retires_the_old_one(scene, browser):
-
     refund = scene.tool("refund", input_schema=record(cents=INTEGER))
     undone = {"undo": "compensable", "compensation": {"tool": refund, "arguments": '{"cents": args.cents}'}}
     tool = scene.tool("pay", input_schema=record(cents=INTEGER), preconditions=rules("args.cents < 1000"), **undone)

@@ -2,6 +2,7 @@
 
 import ast
 import contextlib
+import gc
 import io
 import json
 import os
@@ -47,6 +48,7 @@ def main():
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(sys.stderr.fileno(), 1)
     os.environ["DJANGO_SETTINGS_MODULE"] = "lastcall.settings"
+    gc.set_threshold(20_000)  # as the real command does
     django.setup()
     for line in questions:
         verb, arguments = json.loads(line)
