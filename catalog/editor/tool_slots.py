@@ -93,7 +93,7 @@ QUESTIONS = (
                 "compensation.unchanged_when",
                 "Only if nobody has changed it since, which is when",
                 "cel",
-                "`now` is a fresh copy of the read that is taken beforehand.",
+                "Here “now” is a fresh copy of the read that is taken beforehand.",
                 when=READ_FIRST,
             ),
             Slot("compensation.review", "A person edits and approves the compensation before it runs", "flag"),
@@ -167,7 +167,7 @@ CONTEXT = Section(
     "What the reviewer sees",
     (
         Slot("summary", "Headline", "cel", example='"Refund " + money(args.cents, "USD")'),
-        Slot("before.tool", "A read to take beforehand", "tool", "Rules can use it as `before`.", when=WRITES),
+        Slot("before.tool", "A read to take beforehand", "tool", "Rules can use it as “before”.", when=WRITES),
         Slot("before.arguments", "Its arguments", "cel", A_MAP, when={**WRITES, **READ_FIRST}),
         Slot(
             "before.watch", "Ask again if this changes", "cel", example="before.status", when={**WRITES, **READ_FIRST}

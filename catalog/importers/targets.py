@@ -95,9 +95,4 @@ def _checked(document: Document) -> ServiceSpec:
     try:
         return ServiceSpec.read(document)
     except ValidationError as error:
-        problem = problems_in(error)[0]
-        if problem.field == "name":
-            raise Invalid(
-                "A service's name is letters, digits, dots, hyphens and underscores, with no space."
-            ) from None
-        raise Invalid(problem.message) from None
+        raise Invalid(problems_in(error)[0].message) from None

@@ -3,10 +3,10 @@
 import re
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, model_validator
 from yarl import URL
 
-from catalog.spec.values import Lower, Spec
+from catalog.spec.values import Lower, Spec, matching
 
 # A list of what is allowed, since every runtime has its own variables that load code, and no list of those is whole.
 CREDENTIAL_VARIABLE = re.compile(
@@ -34,11 +34,14 @@ def _variable(name: str) -> str:
     return name
 
 
+SecretVariable = Annotated[str, matching(r"LASTCALL_SECRET_[A-Za-z0-9_]+", "Its name must be LASTCALL_SECRET_….")]
+
+
 class Secret(Spec):
     """Where a credential comes from. `stored` keeps the one that Lastcall has, and is what an export says."""
 
-    env: Annotated[str, Field(pattern=r"^LASTCALL_SECRET_[A-Za-z0-9_]+$")] | None = None
-    value: Annotated[str, Field(pattern=r"^[^\x00-\x1f\x7f]*$")] | None = None
+    env: SecretVariable | None = None
+    value: Annotated[str, matching(r"[^\x00-\x1f\x7f]*", "A credential is one line of text.")] | None = None
     stored: Literal[True] | None = None
 
     @model_validator(mode="after")

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, PlainSerializer, PlainValidator, StringConstraints, model_validator
 
 from catalog.expressions import Expression
-from catalog.spec.values import Cel, Lower, Name, Spec
+from catalog.spec.values import Cel, Lower, Name, Spec, matching
 from core import exactjson
 
 MOST_CASES = 200
@@ -26,7 +26,11 @@ def percent(share: Decimal) -> str:
 
 
 class Case(Spec):
-    name: Annotated[str, StringConstraints(strip_whitespace=True, max_length=200, pattern=r"^[^\x00-\x1f\x7f]+$")]
+    name: Annotated[
+        str,
+        StringConstraints(strip_whitespace=True, max_length=200),
+        matching(r"[^\x00-\x1f\x7f]+", "A case's name is one line of text."),
+    ]
     contract: Annotated[Literal["inside", "outside"], Lower] = "inside"
     arguments: dict[str, Any] = Field(default_factory=dict)
     vary: Annotated[Expression, Cel(("args", "action"), "map")] | None = None

@@ -76,6 +76,18 @@ def format_duration(length: timedelta) -> str:
     return f"{total // MILLISECONDS[unit]}{unit}"
 
 
+def matching(pattern: str, message: str) -> AfterValidator:
+    """Pydantic's own `pattern` would show the person the pattern."""
+    compiled = re.compile(pattern)
+
+    def check(text: str) -> str:
+        if not compiled.fullmatch(text):
+            raise ValueError(message)
+        return text
+
+    return AfterValidator(check)
+
+
 def _positive(length: timedelta) -> timedelta:
     if not length:
         raise ValueError("The time must be more than zero.")
@@ -116,8 +128,17 @@ class Cel:
 Lower = BeforeValidator(lambda word: word.strip().lower() if isinstance(word, str) else word)
 Upper = BeforeValidator(lambda word: word.strip().upper() if isinstance(word, str) else word)
 
-Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9_][A-Za-z0-9_.-]{0,127}$")]
-HeaderName = Annotated[str, Field(pattern=r"^[A-Za-z0-9!#$%&'*+.^_`|~-]{1,100}$")]
+Name = Annotated[
+    str,
+    matching(
+        r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,127}",
+        "A name is up to 128 letters, digits, dots, hyphens and underscores, with no space. "
+        "No dot or hyphen comes first.",
+    ),
+]
+HeaderName = Annotated[
+    str, matching(r"[A-Za-z0-9!#$%&'*+.^_`|~-]{1,100}", "A header's name is like X-Api-Key, with no space or colon.")
+]
 Count = Annotated[int, Field(strict=True, ge=1, le=100_000)]
 Delay = Annotated[timedelta, PlainValidator(parse_duration), PlainSerializer(format_duration)]
 Duration = Annotated[Delay, AfterValidator(_positive)]

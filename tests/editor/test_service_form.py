@@ -77,6 +77,7 @@ def test_only_an_admin_can_send_an_operators_variable_somewhere_new(studio):
     [
         ({"name": "shop"}, "already a service named shop"),
         ({"name": ""}, "Name: This must be filled in"),
+        ({"name": "a b"}, "with no space"),
         ({"sign_in": "bearer"}, "Token: "),
         ({"sign_in": "oauth"}, "Token address: This must be filled in"),
         ({"limits.concurrency": "many"}, "valid integer"),

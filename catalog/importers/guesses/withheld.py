@@ -84,9 +84,8 @@ class Credentials:
         is_declared = (part, name.lower()) in self._known
         is_token = bare in ("token", "key") and bool(ABOUT_SIGNING_IN.search(description))
         is_caller = where == "header" and bool(IN_A_HEADER.fullmatch(bare)) and not CURSOR.search(bare)
-        is_named = (is_credential(name) or is_tenant(name)) and (
-            where == "header" or not is_the_subject(name, operation)
-        )
+        is_about_it = where == "query" and is_the_subject(name, operation)
+        is_named = (is_credential(name) or is_tenant(name)) and not is_about_it
         if not (is_declared or is_token or is_caller or is_named):
             return False
         if name.lower() == "authorization" or (bare in ("token", "accesstoken") and BEARER in self.wanted):
