@@ -32,7 +32,8 @@ function offerCopy(block) {
   const text = block.textContent;
   const button = Object.assign(document.createElement("button"), { className: "button", textContent: "Copy" });
   button.addEventListener("click", async () => {
-    await navigator.clipboard.writeText(`${text}\n`);
+    // A script needs its last line ended. A token or a link must paste as it is.
+    await navigator.clipboard.writeText(text.includes("\n") ? `${text}\n` : text);
     button.textContent = "Copied";
     setTimeout(() => (button.textContent = "Copy"), 1500);
   });

@@ -8,7 +8,8 @@ const otherDay = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeS
 
 function length(seconds) {
   if (seconds < 60) return `${Math.floor(seconds)} s`;
-  if (seconds < 3600) return `${Math.floor(seconds / 60)} min`;
+  // Hours are rounded down, and "1 h" would hide nearly half of what is left.
+  if (seconds < 7200) return `${Math.floor(seconds / 60)} min`;
   return seconds < 172800 ? `${Math.floor(seconds / 3600)} h` : `${Math.floor(seconds / 86400)} days`;
 }
 

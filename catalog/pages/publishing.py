@@ -100,7 +100,7 @@ def _shown(plan: Plan, rows: list[Unpublished], user: User) -> dict[str, Any]:
     for change in plan.tools if len(plan.tools) <= MOST_DIFFS else ():
         old = change.tool.current
         title = f"{change.tool.name}, version {old.number + 1 if old else 1}"
-        is_open = old is not None and len(plan.tools) <= MOST_OPEN
+        is_open = len(plan.tools) <= (MOST_OPEN if old else 1)
         compared.append((title, diffs.lines(old.complete if old else None, change.complete), is_open))
     askers = {change.asked_by for _, change in plan.loosening}
     revised = [change.tool.name for change in plan.tools if change.old]

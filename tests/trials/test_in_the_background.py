@@ -18,7 +18,7 @@ def test_a_violation_becomes_a_case_in_one_click_and_is_run(scene, destination, 
     page = browser.page(scene.stack, scene.stack.person(roles=["maintainer"]))
 
     page.goto(f"/contracts/violations/{violation['id']}/")
-    page.get_by_role("button", name="Make this a case").click()
+    page.get_by_role("button", name="Make this a test case").click()
 
     expect(page.get_by_role("link").filter(has_text="Must be refused")).to_contain_text("-500")
     page.get_by_role("link", name="Add a case").click()

@@ -20,7 +20,7 @@ CODE = {"autocomplete": "one-time-code", "inputmode": "numeric"}
 ROLES = [
     (Role.REVIEWER.value, "Approves and rejects actions, and settles those whose outcome is unknown."),
     (Role.MAINTAINER.value, "Edits and publishes the catalog of tools."),
-    (Role.ADMIN.value, "Manages people, and reads the audit trail."),
+    (Role.ADMIN.value, "Manages people, agents and notices, and reads the audit trail."),
 ]
 
 
