@@ -6,7 +6,7 @@ from typing import Any
 
 from approvals.masking import Masking
 from approvals.models import Action
-from approvals.states import Branch
+from approvals.states import Branch, Effect
 from core import exactjson
 
 # Where APIs put the name of an error, most exact first.
@@ -18,6 +18,8 @@ PHRASE = re.compile(r"[^\W\d][^\d\"'`\n{}<>\\]{7,59}")
 
 def suggested(action: Action) -> str | None:
     """None if the last attempt got no answer: silence can't be a refusal."""
+    if action.effect not in (Effect.UNKNOWN, Effect.NONE):
+        return None  # the error has turned out not to be a refusal
     attempt = action.attempts.order_by("number").last()
     if attempt is None or attempt.branch != Branch.IN_DOUBT:
         return None

@@ -127,3 +127,13 @@ def test_the_timeline_tells_a_cause_before_its_effect(office, time_machine, monk
     page = office.dana.get(f"/actions/{action.pk}/").text
     story = ["Its outcome became unknown", "A task was opened", "dana closed the task", "Failed, with no effect"]
     assert sorted(story, key=page.rindex) == story
+
+
+@pytest.mark.parametrize(("name", "is_offered"), [("not_applied", True), ("applied", False), ("partial", False)])
+def test_an_error_is_offered_as_a_refusal_unless_it_turned_out_to_have_an_effect(office, name, is_offered):
+    action, maintainer = office.sent(), office.person("max", "maintainer")
+    action.attempts.update(branch=Branch.IN_DOUBT, status=500, reply='{"code": "declined"}')
+    url = f"/desk/{action.tasks.get().pk}/"
+    assert "Treat this error as a refusal" in maintainer.get(url).text
+    answer(office.dana, action, name)
+    assert ("Treat this error as a refusal" in maintainer.get(url).text) == is_offered
