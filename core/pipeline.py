@@ -97,16 +97,17 @@ class Pipeline:
             wire.send_query_prepared(statement.name, request.params)
             asked.append(request)
         wire.pipeline_sync()
-        failure = None
-        for question, result in zip(asked, self._results(), strict=True):
-            if result.status == FAILED:
-                failure = failure or result
-            elif failure is None and isinstance(question, _Request):
-                question.result = result
-            elif failure is None and isinstance(question, _Statement):
-                question.is_prepared = True
+        # There is one more result than was asked for if the server fails, or is stopped, after the last statement.
+        results = list(self._results())
         wire.exit_pipeline_mode()
-        return failure
+        for question, result in zip(asked, results, strict=False):
+            if result.status == FAILED:
+                break
+            if isinstance(question, _Request):
+                question.result = result
+            else:
+                question.is_prepared = True
+        return next((result for result in results if result.status == FAILED), None)
 
     def _results(self) -> Iterator[PGresult]:
         wire, socket = self.connection.pgconn, poll()

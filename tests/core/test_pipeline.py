@@ -1,5 +1,7 @@
 """Statements that travel together behave as if they had gone one by one."""
 
+from contextlib import closing
+
 import pytest
 from django.db import DataError, IntegrityError, OperationalError, connection, connections
 
@@ -88,3 +90,15 @@ def test_a_lost_connection_is_an_outage_and_the_next_one_prepares_afresh(postgre
 
     connection.close()
     assert named("a")
+
+
+def test_a_server_that_stops_just_after_the_last_statement_is_an_outage(postgresql):
+    with connection.cursor() as cursor:
+        cursor.execute("CREATE TEMPORARY TABLE last (number int)")
+        body = "BEGIN PERFORM pg_terminate_backend(pg_backend_pid()), pg_sleep(5); END"
+        cursor.execute(f"CREATE FUNCTION pg_temp.stop() RETURNS trigger LANGUAGE plpgsql AS '{body}'")
+        when = "AFTER INSERT ON last INITIALLY DEFERRED FOR EACH ROW"
+        cursor.execute(f"CREATE CONSTRAINT TRIGGER stop {when} EXECUTE FUNCTION pg_temp.stop()")
+
+    with closing(connection), pytest.raises(OperationalError):
+        next(sql.ask("INSERT INTO last VALUES (1) RETURNING number", []))
