@@ -114,6 +114,21 @@ def plan_by_key() -> None:
         database.settings_dict = database.settings_dict | {"OPTIONS": wider}
 
 
+def end_stalled_transactions() -> int:
+    """On PostgreSQL: free the locks of processes that froze halfway through sending, and say how many there were.
+
+    The server ends a transaction that is idle for too long, but one that has had part of a pipeline counts as active.
+    """
+    with connections[DEFAULT_DB_ALIAS].cursor() as cursor:
+        cursor.execute(
+            "SELECT pg_terminate_backend(pid) FROM pg_stat_activity"
+            " WHERE datname = current_database() AND usename = session_user"
+            " AND starts_with(application_name, 'lastcall:') AND state = 'active' AND wait_event = 'ClientRead'"
+            " AND now() - query_start > nullif(current_setting('idle_in_transaction_session_timeout'), '0')::interval"
+        )
+        return int(cursor.rowcount)
+
+
 def lock_names(names: Iterable[str], *, with_next_read: bool = False) -> None:
     """Hold each name until the transaction ends: a lock for rows that may not exist yet."""
     if connections[DEFAULT_DB_ALIAS].vendor == "sqlite":  # it has one writer at a time

@@ -13,6 +13,7 @@ from django.db import Error as DatabaseError
 from django.db import connection
 from django.utils import timezone
 
+from core import sql
 from core.audit import sealing
 from core.due import POLL
 from lastcall import relay
@@ -39,6 +40,7 @@ def supervise(count: int) -> None:
         while not jobs.stopping.wait(POLL.total_seconds()):
             if time.monotonic() - beat_at > health.BEAT_EVERY:
                 _note(health.beat)
+                _note(_free_locks)
                 beat_at = time.monotonic()
             if _work_is_due():
                 relay.enqueue()
@@ -60,6 +62,11 @@ def supervise(count: int) -> None:
 def _note(write: Callable[[], None]) -> None:
     with suppress(DatabaseError):  # the look for due work reports an outage, and reconnects
         write()
+
+
+def _free_locks() -> None:
+    if ended := sql.end_stalled_transactions():
+        log.warning("Transactions ended because their process had stopped halfway through sending: %d.", ended)
 
 
 def _start() -> subprocess.Popen[bytes]:

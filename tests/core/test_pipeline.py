@@ -1,18 +1,27 @@
 """Statements that travel together behave as if they had gone one by one."""
 
+import sys
+from collections.abc import Collection
 from contextlib import closing
+from datetime import datetime
+from importlib import import_module
+from inspect import signature
 
 import pytest
 from django.db import DataError, IntegrityError, OperationalError, connection, connections
+from django.utils import timezone
 
 from approvals.models import Run
 from core import sql, writes
 from core.accounts.models import OPERATOR, Agent
 from core.audit.models import Event
 from core.audit.trail import record
-from core.prepared import prepared
+from core.prepared import Prepared, prepared
+from tests.harness import eventually
 
 pytestmark = pytest.mark.django_db(transaction=True)
+
+PACKAGES = {"approvals", "catalog", "core", "lastcall", "reconciliation", "sagas"}
 
 named = prepared(lambda name: Agent.objects.filter(name=name))
 
@@ -102,3 +111,38 @@ def test_a_server_that_stops_just_after_the_last_statement_is_an_outage(postgres
 
     with closing(connection), pytest.raises(OperationalError):
         next(sql.ask("INSERT INTO last VALUES (1) RETURNING number", []))
+
+
+def test_a_process_that_freezes_halfway_through_sending_loses_its_locks(postgresql):
+    Agent.objects.create(name="a")
+    with closing(connections.create_connection("default")) as frozen, connection.cursor() as cursor:
+        frozen.ensure_connection()
+        wire = frozen.connection.pgconn
+        wire.enter_pipeline_mode()
+        wire.send_query_params(f"SELECT FROM {Agent._meta.db_table} FOR UPDATE".encode(), None)
+        wire.send_flush_request()
+        wire.flush()
+        assert wire.get_result().ntuples == 1
+        assert sql.end_stalled_transactions() == 0
+
+        cursor.execute("SET idle_in_transaction_session_timeout = 1")
+        try:
+            eventually(sql.end_stalled_transactions)
+        finally:
+            cursor.execute("RESET idle_in_transaction_session_timeout")
+        assert Agent.objects.update(name="b") == 1
+
+
+def test_the_database_accepts_every_prepared_read():
+    examples = {str: "a", int: 1, datetime: timezone.now(), Collection[str]: ["a"], Collection[int]: [1]}
+    for door in ("lastcall.asgi", "lastcall.worker.supervisor"):
+        import_module(door)
+    modules = [module for name, module in sys.modules.items() if name.partition(".")[0] in PACKAGES]
+    reads = {value for module in modules for value in vars(module).values() if type(value) is Prepared}
+    assert len(reads) > 40
+
+    for read in reads:
+        given = {name: examples[one.annotation] for name, one in signature(read._build).parameters.items()}
+        sliced = {"limit": given.pop("limit")} if "limit" in given else {}
+        with writes.writing():
+            assert read(*given.values(), **sliced) == []
