@@ -15,7 +15,9 @@ from catalog.spec.auth import Auth, Basic, OAuth, Secret
 from catalog.spec.services import Sandbox, ServiceSpec
 from core import encryption, exactjson
 
-ACCOUNT = re.compile(r"tenant|account|organi[sz]ation|\borg\b|project|workspace|company|realm", re.IGNORECASE)
+ACCOUNT = re.compile(
+    r"tenant|account|organi[sz]ation|(?<![a-z])org(id)?(?![a-z])|project|workspace|company|realm|merchant", re.I
+)
 
 
 class Unavailable(Exception):
@@ -55,13 +57,18 @@ def sealed(spec: ServiceSpec, earlier: Service | None) -> tuple[dict[str, Any], 
 
 def destination(spec: ServiceSpec, secrets: dict[str, str]) -> str:
     """What approvals are bound to: the address, and whatever picks the account there."""
-    accounts: dict[str, Any] = {
+    picked = accounts(spec, secrets)
+    return f"{spec.destination} account:{exactjson.fingerprint(picked)[:12]}" if picked else spec.destination
+
+
+def accounts(spec: ServiceSpec, secrets: dict[str, str]) -> dict[str, Any]:
+    """The values that pick the account, by place. Some are stored as credentials, so they are only for comparing."""
+    named: dict[str, Any] = {
         ".".join(path): secret.env or _opened(secrets[".".join(path)])
         for path, secret in places(spec)
         if path[0] in ("headers", "query", "arguments") and ACCOUNT.search(path[-1]) and not CREDENTIAL.search(path[-1])
     }
-    accounts |= {f"tenant.{name}": value for name, value in spec.tenant.items()}
-    return f"{spec.destination} account:{exactjson.fingerprint(accounts)[:12]}" if accounts else spec.destination
+    return named | {f"tenant.{name}": value for name, value in spec.tenant.items()}
 
 
 def _recipients(spec: ServiceSpec, path: tuple[str, ...]) -> tuple[str, str] | None:

@@ -149,7 +149,10 @@ def _service_change(spec: ServiceSpec, earlier: Service | None) -> ServiceChange
     )
     if earlier and earlier.spec.recipients != spec.recipients and earlier.versions.exists():
         change.loosens.append("Calls or credentials go to another address than the one its tools were published for.")
-    if earlier and earlier.spec.tenant.items() - spec.tenant.items() and earlier.versions.exists():
+    accounts = credentials.accounts(earlier.spec, earlier.secrets) if earlier else {}
+    # One that can't be decrypted is being given again, and there is nothing to compare it with.
+    left = {pair for pair in accounts.items() if pair[1] is not None} - credentials.accounts(spec, secrets).items()
+    if earlier and left and earlier.versions.exists():
         change.loosens.append("Calls go to another tenant than the one its tools were published for.")
     sandbox, was = service.sandbox, earlier and earlier.sandbox
     if earlier and sandbox and not (was and was.destination == sandbox.destination) and earlier.versions.exists():

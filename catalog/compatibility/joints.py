@@ -134,7 +134,11 @@ class _Fitting:
     def of_entries(self, entries: dict[str, Tokens]) -> Iterator[Joint]:
         yield from (self._lacking(name, Fit.MISFIT) for name in self.required if name not in entries)
         for name, tokens in entries.items():
-            if (constant := syntax.constant(tokens)) is not None:
+            if (name,) in self.consumer.supplied:
+                yield Joint(
+                    Kind.CEL, Fit.MISFIT, f"{self.consumer.name} gets {name} from its service, so leave it out."
+                )
+            elif (constant := syntax.constant(tokens)) is not None:
                 yield from self._of_field(name, _Value(exactjson.dumps(constant), {"enum": [constant]}))
             elif value := self.read(tokens):
                 yield from self._of_field(name, value)

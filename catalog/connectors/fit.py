@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from datetime import timedelta
 
+from catalog.compatibility import syntax
 from catalog.connectors import supplies
 from catalog.schemas import Caution, Problem
 from catalog.spec.positions import Position
@@ -36,9 +37,17 @@ def _of_supplies(tool: ToolSpec, service: ServiceSpec) -> Iterator[Problem]:
         return
     request = tool.request
     declared = tool.input_schema.document.get("properties", {}) if tool.input_schema else {}
-    taken = {*declared, *PLACEHOLDER.findall(request.path if request else "")} - {*tool.from_service, *tool.fixed}
-    for name in sorted(taken & {*service.tenant, *service.arguments}):
-        yield Caution("from_service", f"The agent chooses {name}. To use the value that {service.name} has, list it.")
+    taken = {name: name for name in (*declared, *PLACEHOLDER.findall(request.path if request else ""))}
+    if request and isinstance(body := declared.get(request.body), dict):
+        taken |= {f"{request.body}.{name}": name for name in body.get("properties", {})}
+    for listed in sorted(taken.keys() - {*tool.from_service, *tool.fixed}):
+        if any(supplies.is_read_as(taken[listed], name) for name in (*service.tenant, *service.arguments)):
+            advice = f"To use the value that {service.name} has, list it."
+            yield Caution("from_service", f"The agent chooses {listed}. {advice}")
+    added = syntax.entries(syntax.read(request.add.source)) if tool.from_service and request and request.add else None
+    for name in added or ():
+        if (name,) in tool.supplied:
+            yield Problem("request.add", f"{name} is set by the service, so leave it out.")
     others = {*tool.fixed, *tool.artifacts, tool.key and tool.key.argument}
     for position in tool.supplied:
         name = position[0]

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 from urllib.parse import quote, unquote
 
+from catalog.connectors import supplies
 from catalog.connectors.parameters import Parameter
 from catalog.connectors.scrubbing import REMOVED
 from catalog.expressions import ExpressionError, Scope
@@ -36,8 +37,6 @@ def build(tool: ToolSpec, arguments: dict[str, Any], scope: Scope, key: str) -> 
 
     `HIDDEN` stands for each of the service's values, so that no credential is here for a page or a record to keep.
     """
-    for position in tool.supplied:
-        _ensure_left_out(position, arguments)
     for name, value in tool.fixed.items():
         if arguments.get(name, value) != value:
             raise Invalid(f"arguments.{name} is fixed for this tool, so leave it out.", field=f"arguments.{name}")
@@ -47,6 +46,8 @@ def build(tool: ToolSpec, arguments: dict[str, Any], scope: Scope, key: str) -> 
             arguments = exactjson.merged(arguments, tool.request.add.mapping(scope))
         except ExpressionError as error:
             raise Invalid(f"The request can't be built from these arguments: {error}", field="arguments") from None
+    if tool.from_service:
+        supplies.ensure_left_out(tool, arguments)  # only now, as `add` can bring up what the agent nested
     if tool.key and tool.key.argument:
         arguments[tool.key.argument] = key
     if REMOVED.encode() in exactjson.encode(arguments):  # writing back what was read would overwrite the real value
@@ -64,16 +65,6 @@ def filled(call: Outbound, tool: ToolSpec, values: Mapping[Position, Any]) -> Ou
     whole = _over_http(tool, tool.request, arguments, key="")  # the call's own headers are kept, and its key with them
     is_a_file = tool.request.body in tool.artifacts
     return replace(call, arguments=arguments, target=whole.target, body=call.body if is_a_file else whole.body)
-
-
-def _ensure_left_out(position: Position, arguments: dict[str, Any]) -> None:
-    *above, name = position
-    holder = arguments.get(above[0]) if above else arguments
-    for given in holder if isinstance(holder, dict) else ():
-        # Many servers would read Tenant_ID, or tenant_id[], as the same field.
-        if given.casefold() == name.casefold() or given.casefold().startswith(f"{name.casefold()}["):
-            place = exactjson.field_name(("arguments", *above, given))
-            raise Invalid(f"{place} is set by the service, so leave it out.", field=place)
 
 
 def _with_values(arguments: dict[str, Any], values: Mapping[Position, Any]) -> dict[str, Any]:

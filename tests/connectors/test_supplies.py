@@ -2,6 +2,7 @@
 
 import pytest
 from django.apps import apps
+from django.utils import timezone
 
 from approvals.pages.details import request_of
 from catalog import documents
@@ -144,3 +145,90 @@ def test_a_service_that_lastcall_never_calls_holds_and_gives_none(desk, kind):
     desk.service("own", kind=kind, url=None)
     with pytest.raises(Unsound, match="gives it no values"):
         desk.tool(service="own", request=None, from_service=["pin"])
+
+
+@pytest.mark.parametrize(
+    ("request_", "arguments"),
+    [
+        ({}, {"tenantId": "mine"}),
+        ({}, {"tenant.id": "mine"}),
+        ({"add": "args.extra"}, {"extra": {"TENANT_ID": "mine"}}),
+        ({"query": ["tenant_id"], "body": "all"}, {"all": {"tenant_id": "mine"}}),
+        ({"query": ["filter"], "styles": {"filter": "flat"}}, {"filter": {"tenant_id": "mine"}}),
+    ],
+)
+def test_no_agent_can_send_a_rival_in_another_spelling_or_another_part_of_the_request(desk, request_, arguments):
+    desk.service(tenant={"tenant_id": "acme"})
+    desk.tool(request={"method": "POST", "path": "/x"} | request_, from_service=["tenant_id"])
+
+    action = desk.propose("pay", arguments)
+
+    assert action.state == "denied"
+    assert "is set by the service" in action.error["message"]
+
+
+def test_a_field_of_the_body_that_the_schema_gives_to_the_agent_may_share_a_name_with_the_path(shop):
+    schema = {"properties": {"all": {"properties": {"token": {"type": "string"}}}}}
+    shop.tool("other", request=SEND | {"body": "all"}, from_service=["token"], input_schema=schema)
+
+    shop.after_work(shop.approve(shop.propose("other", {"all": {"token": "page-2"}})))
+
+    assert shop.sent == [{"token": "page-2"}]
+
+
+@pytest.mark.parametrize(
+    ("part", "name"),
+    [("query", "org_id"), ("query", "orgId"), ("headers", "X-Merchant-Id"), ("headers", "X-Tenant-Id")],
+)
+def test_another_account_on_every_call_asks_again_and_counts_as_loosening(desk, part, name):
+    desk.service(**{part: {name: "acme"}})
+    action = desk.approve(desk.propose(desk.tool()))
+    moved = {part: {name: "other"}}
+    plan = publishing.plan({"services": [{"name": "shop", "url": desk.destination.url} | moved]})
+    desk.service(**moved)
+
+    assert (desk.after_work(action).state, desk.sent) == ("pending", [])
+    assert plan.loosening
+
+
+def test_a_query_parameter_that_differs_from_the_services_only_by_letter_case_is_not_published(desk):
+    desk.service(query={"Api_Key": "sesame"})
+
+    with pytest.raises(Unsound, match="shop sets api_KEY itself"):
+        desk.tool(request={"method": "POST", "path": "/x", "query": {"api_KEY": "note"}})
+
+
+def test_a_before_read_and_a_probe_are_sent_the_values_too(shop, destination):
+    destination.always(reply(500), path="/x")
+    shop.tool("look", undo="read_only", request={"method": "GET", "path": "/look"}, from_service=["org", "pin"])
+    reconcile = {"probe": {"tool": "look"}, "applied_when": "status == 200"}
+    action = shop.after_work(shop.propose(shop.tool("other", before={"tool": "look"}, reconcile=reconcile)))
+    shop.after_work(shop.approve(action))
+    if shop.read(action).state == "unknown":
+        shop.alter(action, due_at=timezone.now())
+
+    assert shop.after_work(action).state == "succeeded"
+    assert [sent.query for sent in destination.ledger if sent.path == "/look"] == ["org=acme&pin=sesame%2F1"] * 3
+
+
+@pytest.mark.parametrize(
+    "answers",
+    [
+        {"undo": "compensable", "compensation": {"tool": "pay", "arguments": '{"org": result.org}'}},
+        {"request": {"method": "POST", "path": "/x", "add": '{"org": "mine"}'}, "from_service": ["org"]},
+    ],
+)
+def test_a_mapping_that_sets_one_could_never_be_sent_and_is_not_published(shop, answers):
+    tool = {"name": "other", "service": "shop", "request": {"method": "POST", "path": "/x"}}
+
+    with pytest.raises(Unsound, match="service, so leave it out"):
+        publishing.plan({"tools": [tool | answers]})
+
+
+def test_publishing_warns_of_a_field_of_the_body_that_the_agent_could_name_a_tenant_in(shop):
+    schema = {"properties": {"all": {"properties": {"Org": {"type": "string"}}}}}
+    tool = {"name": "other", "service": "shop", "request": {"method": "POST", "path": "/x", "body": "all"}}
+
+    [caution] = publishing.plan({"tools": [tool | {"input_schema": schema}]}).tools[0].cautions
+
+    assert "The agent chooses all.Org" in caution.message
