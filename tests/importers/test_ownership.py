@@ -30,6 +30,7 @@ def said(description):
         ([tool("send", fields(token=said("Authentication token."))), *OTHERS], ["token"]),
         ([tool("send", fields("tenant_id")), *OTHERS], ["tenant_id"]),
         ([tool("delete_tenant", fields("tenant_id"))], ["tenant_id"]),
+        ([tool("update_tenant", fields("tenant_id", "tenant_name"))], ["tenant_id"]),
         ([tool("create_tenant", fields("tenant_name"))], []),
         ([tool("move_user", fields("target_tenant_id"))], []),
         ([tool("createUser", fields("username", "password"))], []),
@@ -52,6 +53,48 @@ def test_a_query_parameter_that_only_looks_like_the_callers_is_not_put_on_every_
     preview = previewed(api({"/a": {"post": call(name, parameter(argument))}}))
 
     assert (list(preview.entries[0].operation.arguments), preview.lacking) == ([argument], {})
+
+
+def test_a_guess_about_a_query_can_be_overruled_and_is_never_just_left_out_of_the_call(destination):
+    desk, flag = Desk(destination), parameter("include_tenant", schema={"type": "boolean"})
+    source = api({"/reminders": {"delete": call("cancel", parameter("tenant_id"), flag)}})
+
+    assert list(imported(source, "rent", destination.url).entries[0].operation.arguments) == ["include_tenant"]
+    with pytest.raises(Unsound, match="rent has no value for tenant_id"):
+        publish_drafts()
+    imported(source, "rent", "", is_supplied={"tenant_id": False})
+    publish_drafts()
+    desk.after_work(desk.approve(desk.propose("cancel", {"tenant_id": "7"})))
+
+    assert [request.query for request in destination.writes] == ["tenant_id=7"]
+
+
+def test_a_tenant_in_both_the_path_and_the_query_is_the_services_in_both():
+    [entry] = previewed(api({"/t/{tenant_id}": {"post": call("ship", parameter("tenant_id"))}})).entries
+
+    assert (entry.operation.arguments, entry.document["request"]["query"]) == ({}, {"tenant_id": "tenant_id"})
+
+
+def test_a_header_that_few_operations_take_is_not_left_out_in_silence():
+    everywhere, rare = parameter("X-Tenant-Id", "header"), parameter("X-Confirm-Token", "header")
+    source = api({"/a": {"get": call("read", everywhere), "delete": call("wipe", everywhere, rare)}})
+
+    read, wipe = previewed(source).entries
+
+    assert (read.notes, ["X-Confirm-Token" in note for note in wipe.notes]) == ([], [True])
+
+
+@pytest.mark.parametrize(
+    ("schema", "place"),
+    [
+        (fields(params={"$ref": "#/$defs/P"}) | {"$defs": {"P": fields("apiKey", "to")}}, "params.apiKey"),
+        ({"allOf": [fields("tenant_id"), fields("to")]}, "tenant_id"),
+    ],
+)
+def test_one_that_is_out_of_the_services_reach_is_pointed_out(schema, place):
+    [note] = previewed([tool("send", schema)]).entries[0].notes
+
+    assert note.startswith(f"{place} may be a credential or a tenant")
 
 
 def test_a_path_and_both_kinds_of_body_are_filled_in_and_nothing_changes_afterwards(destination):
@@ -109,3 +152,9 @@ def test_an_agent_that_makes_the_call_keeps_its_own_credential_which_is_marked_s
     [entry] = preview.entries
     assert entry.document["input_schema"] == fields("api_key", "tenant_id", api_key=TEXT | {"secret": True})
     assert ("from_service" in entry.document, preview.lacking, len(entry.notes)) == (False, {}, 2)
+
+
+def test_another_systems_credential_stays_the_agents_and_is_marked_secret():
+    entry, *_ = previewed([tool("add_integration", fields("api_key")), *OTHERS]).entries
+
+    assert entry.document["input_schema"] == fields("api_key", api_key=TEXT | {"secret": True})

@@ -76,6 +76,7 @@ def read(document: Document, service: ServiceSpec | None, address: str) -> Sourc
             source.operations.append(operation)
         except Unsupported as problem:
             source.skipped.append(Skipped(entry.id, str(problem)))
+    credentials.note_doubts(len(source.operations))
     source.credentials = credentials.wanted
     return source
 

@@ -106,6 +106,9 @@ class Call:
         return True
 
     def _add_named(self, where: str, name: str, parameter: Document) -> None:
+        if where == "query" and withheld.is_tenant(name) and f"{{{name}}}" in self._request["path"]:
+            self._request.setdefault("query", {})[name] = name  # or the agent could name a second tenant
+            return
         argument = self._free_name(name, where)
         schema = self._properties[argument] = self._schema_of(parameter)
         self._required += [argument] if parameter.get("required") is True else []

@@ -12,11 +12,12 @@ from functools import cached_property
 from typing import Any
 
 from catalog.connectors import supplies
-from catalog.importers.guesses import withheld
+from catalog.importers.guesses import verbs, withheld
 from catalog.importers.guesses.withheld import bare_name
 from catalog.importers.sources import Operation, Place, as_text
 from catalog.spec.positions import Position
 from catalog.spec.services import Kind, ServiceSpec
+from core import exactjson
 
 MAYBE_TENANT = re.compile(
     r"\w*tenant(id)?|(account|org|organi[sz]ation|workspace|company|realm|merchant)(id)?|clientid"
@@ -88,15 +89,23 @@ def settle(operations: list[Operation], service: ServiceSpec, chosen: Mapping[st
         is_supplied, is_tenant = chosen.get(name, bool(sure)), _names_a_tenant(name) or name in service.tenant
         candidate = Candidate(name, is_tenant, sure or uses, is_supplied, is_overruled=is_supplied != bool(sure))
         candidates.append(candidate)
-        taken = set(candidate.uses)
-        for use in uses if is_supplied else ():
-            if use not in taken:
-                use.operation.notes.append(f"Here {name} seems to mean something else, so it is left to the agent.")
-            elif service.kind.is_called:
+        taken = set(candidate.uses if is_supplied else ())
+        for use in uses:
+            if use in taken and service.kind.is_called:
                 use.operation.supplied.append(use.position)
                 use.operation.document.setdefault("from_service", []).append(".".join(use.position))
-            else:
+            elif use in taken:
                 _leave_with_the_agent(use, is_tenant)
+            elif withheld.is_credential(name) and use.field.get("type") == "string":
+                use.field["secret"] = True
+                use.operation.notes.append(f"{name} is left to the agent. It is marked secret, and isn't shown.")
+            elif is_supplied:
+                use.operation.notes.append(f"Here {name} seems to mean something else, so it is left to the agent.")
+    for operation in operations if service.kind.is_called else ():
+        operation.notes += [
+            f"{place} may be a credential or a tenant, but a service can't give a nested value, so the agent does."
+            for place in _nested(operation)
+        ]
     return candidates if service.kind.is_called else []
 
 
@@ -110,6 +119,20 @@ def _uses(operation: Operation, service: ServiceSpec) -> Iterator[Use]:
             yield Use(operation, (name,), field)
 
 
+def _nested(operation: Operation) -> Iterator[str]:
+    """What would be a use, were it not inside an argument or a part of the schema."""
+    whole = operation.document.get("input_schema", {})
+    body = operation.document.get("request", {}).get("body")
+    holders = [(f"{name}.", field) for name, field in _properties(whole).items() if name != body]
+    holders += [("", part) for key in ("allOf", "anyOf", "oneOf") for part in whole.get(key, ())]
+    for prefix, holder in holders:
+        if isinstance(holder, dict) and "$ref" in holder:
+            holder = exactjson.pointed_at(whole, holder["$ref"].removeprefix("#"))
+        for name in _properties(holder) if isinstance(holder, dict) else ():
+            if withheld.is_credential(name) or withheld.is_tenant(name):
+                yield prefix + name
+
+
 def _properties(schema: dict[str, Any]) -> dict[str, dict[str, Any]]:
     return {name: field for name, field in schema.get("properties", {}).items() if isinstance(field, dict)}
 
@@ -120,13 +143,21 @@ def _sure(name: str, uses: list[Use], service: ServiceSpec, *, is_widespread: bo
     uses = [use for use in uses if use.field.get("type") not in ("object", "array", "boolean")]
     uses = [use for use in uses if not withheld.is_the_subject(name, use.operation)]
     if withheld.is_tenant(name) or name in service.tenant:
-        return uses
+        return uses if name in service.tenant else [use for use in uses if not _is_a_new_name(use)]
     if bare in ("token", "key"):
         return [use for use in uses if withheld.ABOUT_SIGNING_IN.search(use.description)]
     if withheld.is_credential(name) and is_widespread:
         return uses
     is_credential = withheld.is_credential(name) or bare in ("clientsecret", "appsecret", "secretkey")
     return [use for use in uses if is_credential and THE_CALLERS.search(use.description)]
+
+
+def _is_a_new_name(use: Use) -> bool:
+    """As in `update_tenant(tenant_id, tenant_name)`, where the id already says whose."""
+    if not bare_name(use.position[-1]).endswith("name") or verbs.verb(verbs.of(use.operation)) not in verbs.CHANGES:
+        return False
+    others = _properties(use.operation.document["input_schema"])
+    return any(withheld.is_tenant(name) and bare_name(name).endswith("id") for name in others)
 
 
 def _leave_with_the_agent(use: Use, is_tenant: bool) -> None:

@@ -67,34 +67,49 @@ class Credentials:
         self.wanted: dict[Place, str] = {}
         for name, scheme in schemes.items():
             self.wanted |= _of_scheme(references.followed(scheme, f"The security scheme {name}"))
+        self._guessed: dict[str, tuple[str, list[Operation]]] = {}  # headers, each with the operations that take it
         self._known = {(part, name.lower()) for part, name, *_ in self.wanted}
         if service:
             self._known |= {(part, name.lower()) for part in PARTS.values() for name in getattr(service, part)}
 
     def covers_field(self, name: str, description: str) -> bool:
         """Whether a form's field is only another place for something that every call carries."""
-        is_bearer = bare_name(name) == "accesstoken" or (
-            bare_name(name) == "token" and ABOUT_SIGNING_IN.search(description)
-        )
-        return ("query", name.lower()) in self._known or bool(is_bearer and BEARER in self.wanted)
+        return ("query", name.lower()) in self._known or self._is_the_bearer(name, description)
+
+    def _is_the_bearer(self, name: str, description: str) -> bool:
+        bare = bare_name(name)
+        is_token = bare == "accesstoken" or (bare == "token" and bool(ABOUT_SIGNING_IN.search(description)))
+        return is_token and BEARER in self.wanted
 
     def claims(self, where: str, name: str, description: str, operation: Operation) -> bool:
         """Whether a header or a query parameter is the service's to send on every call."""
         part, bare = PARTS[where], bare_name(name)
         is_declared = (part, name.lower()) in self._known
         is_token = bare in ("token", "key") and bool(ABOUT_SIGNING_IN.search(description))
-        is_caller = where == "header" and bool(IN_A_HEADER.fullmatch(bare)) and not CURSOR.search(bare)
-        is_about_it = where == "query" and is_the_subject(name, operation)
-        is_named = (is_credential(name) or is_tenant(name)) and not is_about_it
-        if not (is_declared or is_token or is_caller or is_named):
+        if where == "header":
+            is_caller = bool(IN_A_HEADER.fullmatch(bare)) and not CURSOR.search(bare)
+            is_guessed = is_token or is_caller or is_credential(name) or is_tenant(name)
+        else:  # any other guess about a query is left to `ownership`, where the maintainer can overrule it
+            is_guessed = self._is_the_bearer(name, description) and not is_the_subject(name, operation)
+        if not (is_declared or is_guessed):
             return False
         if name.lower() == "authorization" or (bare in ("token", "accesstoken") and BEARER in self.wanted):
             if not any(place[0] == "auth" for place in self.wanted):
                 self.wanted["headers", "Authorization"] = "Header Authorization"
         elif not is_declared:
-            self._known.add((part, name.lower()))
-            self.wanted |= [_parameter(part, name)]
+            spelt, takers = self._guessed.setdefault(name.lower(), (name, []))
+            takers.append(operation)
+            self.wanted |= [_parameter(part, spelt)]
         return True
+
+    def note_doubts(self, operations: int) -> None:
+        """A header that few of the operations take may be an argument after all."""
+        for name, takers in self._guessed.values():
+            for operation in takers if len(takers) * 2 <= operations else ():
+                operation.notes.append(
+                    f"The header {name} seems to say who is calling, so it is left to the service, which would send it "
+                    "on every call. If the agent should set it, add it to this tool's arguments and headers."
+                )
 
 
 def _parameter(part: str, name: str) -> tuple[Place, str]:
