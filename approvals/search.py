@@ -22,7 +22,7 @@ from core.fields import first_id
 from core.walks import Found, as_column, walk
 
 REACH = 5000  # actions that one search reads
-TEXT_REACH = 25_000  # if it is for text, which people will wait longer for
+TEXT_REACH = 125_000  # if it is for text, which people will wait longer for
 
 
 @dataclass(frozen=True)
