@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from select import POLLIN, POLLOUT, poll
 from typing import Any
 
+from django.db.transaction import TransactionManagementError
 from psycopg import Connection, abc, adapters, errors
 from psycopg.adapt import AdaptersMap, PyFormat, Transformer
 from psycopg.pq import ExecStatus, Format, TransactionStatus
@@ -52,11 +53,13 @@ class Pipeline:
         return self._rows(request)
 
     def send(self, *, commit: bool = False) -> None:
-        """Raises the first error, after which nothing was run."""
-        requests, self.waiting = self.waiting, []
+        """Raises the first error. The statements behind that one were not run."""
+        requests, self.waiting, status = self.waiting, [], self.connection.pgconn.transaction_status
+        if commit and status == TransactionStatus.INERROR:  # a COMMIT would roll back, and report no error
+            raise TransactionManagementError("A statement failed in this transaction, and its error was ignored.")
         if not requests:
             return
-        if not self.connection.autocommit and self.connection.pgconn.transaction_status == TransactionStatus.IDLE:
+        if not self.connection.autocommit and status == TransactionStatus.IDLE:
             requests.insert(0, self._request("BEGIN"))
         if commit:
             requests.append(self._request("COMMIT"))

@@ -104,13 +104,13 @@ def is_down(reply: Reply, branch: Branch) -> bool:
 
 
 @prepared
-def troubled(service_ids: Collection[int]) -> QuerySet[Lane, tuple[int]]:
-    return Lane.objects.filter(Q(failures__gt=0) | Q(window__isnull=False), pk__in=service_ids).values_list("pk")
+def troubled(service_ids: Collection[int]) -> QuerySet[Lane]:
+    return Lane.objects.filter(Q(failures__gt=0) | Q(window__isnull=False), pk__in=service_ids)
 
 
-def take_note(signs: Sequence[Sign], in_trouble: Iterable[tuple[int]]) -> None:
+def take_note(signs: Sequence[Sign], in_trouble: Iterable[Lane]) -> None:
     """Healthy lanes aren't locked, let alone written."""
-    wanted = {pk for (pk,) in in_trouble} | {sign.service.pk for sign in signs if sign.is_down}
+    wanted = {lane.pk for lane in in_trouble} | {sign.service.pk for sign in signs if sign.is_down}
     held = {lane.pk: lane for lane in _locked(wanted)}
     for sign in signs:
         if lane := held.get(sign.service.pk):

@@ -88,7 +88,7 @@ def asked_wait(reply: Reply) -> timedelta | None:
     given = reply.headers.get("retry-after", "").strip()
     if given.isascii() and given.isdigit():
         seconds = float(given)
-    elif at := parse_http_date_safe(given):
+    elif given and (at := parse_http_date_safe(given)):
         seconds = max(0, at - timezone.now().timestamp())
     else:
         return None

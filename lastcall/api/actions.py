@@ -111,9 +111,11 @@ async def propose_action(exchange: Exchange, body: ActionBody) -> ActionShape | 
 @endpoint("GET", "/actions/{id}", gives=ActionShape, waits=True)
 async def get_action(exchange: Exchange) -> ActionShape:
     """Read an action."""
-    if (told := exchange.recall()) and (action := await _awaited(exchange, told)) is not told:
-        return await _shown(exchange, action)
-    return await _shown(exchange, await _awaited(exchange, await exchange.do(fetch, exchange.id)))
+    told = exchange.recall()
+    action = told and await _awaited(exchange, told)
+    if action is told:  # there was no wait, so neither the action nor the token has been read yet
+        action = await _awaited(exchange, await exchange.do(fetch, exchange.id))
+    return await _shown(exchange, action)
 
 
 @endpoint("POST", "/actions/{id}/decision", body=DecisionBody, gives=ActionShape, waits=True)

@@ -2,13 +2,14 @@
 
 import sys
 from collections.abc import Collection
-from contextlib import closing
+from contextlib import closing, suppress
 from datetime import datetime
 from importlib import import_module
 from inspect import signature
 
 import pytest
 from django.db import DataError, IntegrityError, OperationalError, connection, connections
+from django.db.transaction import TransactionManagementError
 from django.utils import timezone
 
 from approvals.models import Run
@@ -146,3 +147,15 @@ def test_the_database_accepts_every_prepared_read():
         sliced = {"limit": given.pop("limit")} if "limit" in given else {}
         with writes.writing():
             assert read(*given.values(), **sliced) == []
+
+
+def test_a_transaction_whose_error_was_swallowed_does_not_pass_for_committed(postgresql):
+    def change():
+        with writes.writing():
+            record("agent.changed", "agent:1", actor=OPERATOR)
+            with suppress(DataError), connection.cursor() as cursor:
+                cursor.execute("SELECT 'x'::int")
+
+    with pytest.raises(TransactionManagementError, match="its error was ignored"):
+        change()
+    assert not Event.objects.exists()
