@@ -134,7 +134,7 @@ def test_the_maintainer_overrules_both_ways_in_the_preview_and_a_later_import_re
 
     client.post("/catalog/import/", target | {"carried": carried, "tool": "pay"} | choice | typed)
 
-    assert Draft.objects.get().source["from_service"] == ["key", "account_id"]
+    assert Draft.objects.get().source["from_service"] == ["account_id", "key"]
     source = Service.objects.get().source
     assert (source["arguments"], source["tenant"]) == ({"key": {"stored": True}}, {"account_id": 42})
     assert imported(tools, "bank", "").to_draft == []
@@ -158,3 +158,9 @@ def test_another_systems_credential_stays_the_agents_and_is_marked_secret():
     entry, *_ = previewed([tool("add_integration", fields("api_key")), *OTHERS]).entries
 
     assert entry.document["input_schema"] == fields("api_key", api_key=TEXT | {"secret": True})
+
+
+def test_a_source_that_only_reorders_its_fields_changes_nothing():
+    imported([tool("send", fields(api_key=TEXT, tenant_id=TEXT))])
+
+    assert previewed([tool("send", fields(tenant_id=TEXT, api_key=TEXT))], url="").to_draft == []

@@ -93,7 +93,8 @@ def settle(operations: list[Operation], service: ServiceSpec, chosen: Mapping[st
         for use in uses:
             if use in taken and service.kind.is_called:
                 use.operation.supplied.append(use.position)
-                use.operation.document.setdefault("from_service", []).append(".".join(use.position))
+                # Sorted, or a source that only reorders its fields would seem to have changed the call.
+                use.operation.document["from_service"] = sorted(map(".".join, use.operation.supplied))
             elif use in taken:
                 _leave_with_the_agent(use, is_tenant)
             elif withheld.is_credential(name) and use.field.get("type") == "string":
