@@ -135,4 +135,5 @@ def _condition(when: When) -> str:
 def in_words(text: str | Rows) -> str:
     if isinstance(text, str):
         return text
-    return "\n".join(", ".join(f"{key}: {cell}" for key, cell in row.items() if cell) for row in text.values())
+    rows = ([(row["name"], row["value"])] if row.keys() == {"name", "value"} else row.items() for row in text.values())
+    return "\n".join(", ".join(f"{key}: {cell}" for key, cell in pairs if cell) for pairs in rows)

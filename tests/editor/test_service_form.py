@@ -147,7 +147,7 @@ def test_the_values_for_tools_are_set_in_the_form_and_only_the_tenant_is_shown(s
     assert bank().spec.tenant == {"org": 42, "branch": "7", "region": "north"}
     assert credentials.reveal(bank(), "arguments") == {"api_key": SECRET}
     assert credentials.reveal(bank(), "path") == {"/bot{token}": SECRET}
-    assert "north" in page.text
+    assert "region: north" in page.text
     assert SECRET not in form.html + page.html
 
 

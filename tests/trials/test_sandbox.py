@@ -9,10 +9,11 @@ from approvals.artifacts import uploads
 from approvals.intake.proposals import Proposal, propose
 from catalog import credentials
 from catalog.changes import publishing
-from catalog.models import Service
+from catalog.models import Service, Trial
 from catalog.spec.addresses import reaches
 from core.accounts import agents
 from core.accounts.models import OPERATOR
+from tests.harness import reply
 from tests.trials.lab import charge, tool
 
 
@@ -97,3 +98,14 @@ def test_a_real_files_secrets_reach_neither_a_sandbox_nor_a_replay(lab):
     assert lab.test(taking({}), cases=[{"name": "Made up", "arguments": made_up}]).state == "passed"
     said = lab.command("apply", "--dry-run", lab.write(taking({"type": "integer"}), cases=None))[1]
     assert ("1 would now be refused" in said, "hunter2" in said) == (True, False)
+
+
+def test_a_test_run_sends_the_sandboxs_own_tenant_and_credential(lab):
+    lab.service |= {"tenant": {"org": "live"}, "arguments": {"pin": "live-pin"}}
+    lab.service["sandbox"] |= {"tenant": {"org": "test"}, "arguments": {"pin": "test-pin"}}
+    lab.sandbox.always(reply(400, lambda request: request.json))
+
+    _, said = lab.command("test", lab.write(charge(from_service=["org", "pin"]), calls=1))
+
+    assert [sent.json for sent in lab.sandbox.ledger] == [{"cents": 500, "org": "test", "pin": "test-pin"}]
+    assert "-pin" not in said + str(list(Trial.objects.values()))
