@@ -56,7 +56,7 @@ def weigh(
     seen, rule = (APPLIED, rules.applied_when) if applied else (ABSENT, rules.absent_when)
     found = "The probe found it" if applied else "The probe didn't find it"
     if has_moved:
-        return Finding(seen, f"{found}, but the service's address has changed since.", needs_a_person=True)
+        return Finding(seen, f"{found}, but the service's address or tenant has changed since.", needs_a_person=True)
     if is_for_a_person:
         return Finding(seen, f"{found}, but the catalog wants a person to settle this one.", needs_a_person=True)
     if has_twin and not uses_key(tool, rule):

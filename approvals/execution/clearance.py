@@ -89,7 +89,7 @@ class Clearance:
             changes = {}
         listing, needed, is_afresh = self.catalog[action.tool], [], bool(changes)
         if changes:
-            needed = [votes.requirement("The address of a service that it uses has changed.")]
+            needed = [votes.requirement("The address or tenant of a service that it uses has changed.")]
         elif listing.version_id != (action.held_to_id or action.version_id) and _is_unattended(action):
             # Nobody has looked at this one, so a tool that has since been tightened is held to its new word.
             if action.held_to_id:

@@ -77,7 +77,7 @@ def start(
     evidence = partial(Lookup, action_id=action.pk, purpose=purpose, tool=name, started_at=timezone.now())
     try:
         if service.destination != pin["destination"]:
-            raise Invalid("the service's address has changed.")
+            raise Invalid("the service's address or tenant has changed.")
         arguments = page["arguments"] if page else mapping.mapping(scope or action.scope()) if mapping else {}
         own_scope = action.scope(args=arguments)
         request = requests.build(tool, arguments, own_scope, action.key)

@@ -116,7 +116,7 @@ def test_no_probe_is_trusted_once_the_service_has_moved(scene, destination):
     scene.service(url=destination.url)
     gate.release()
 
-    assert "address has changed" in open_task(scene, action)["why"]
+    assert "address or tenant has changed" in open_task(scene, action)["why"]
     assert destination.ledger == []
 
 
