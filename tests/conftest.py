@@ -18,9 +18,11 @@ import tempfile
 
 import django
 import pytest
+import time_machine
 from django.conf import settings
 from django.db import connection
 from django.test import override_settings
+from django.utils import timezone
 from hypothesis.internal.conjecture import providers
 
 from lastcall import schema
@@ -134,6 +136,29 @@ def the_same_examples_every_time():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(providers, "_get_local_constants", lambda: providers._local_constants)
         yield
+
+
+@pytest.fixture
+def desk(db, destination):
+    """The engine, a step at a time, with real calls to `destination`."""
+    from tests.desk import Desk  # this file loads before Django is set up
+
+    with time_machine.travel(timezone.now()) as clock:
+        yield Desk(destination, clock)
+
+
+@pytest.fixture
+def racing_desk(transactional_db, desk):
+    """Its changes are committed, so other threads see them."""
+    return desk
+
+
+@pytest.fixture
+def office(db):
+    """The pages, with a small catalog and a reviewer who is signed in. Nothing is sent."""
+    from tests.pages.office import Office
+
+    return Office()
 
 
 # A running Lastcall

@@ -24,7 +24,7 @@ def test_a_waiting_action_runs_as_shown_after_its_tool_and_the_defaults_change(d
     desk.work()
 
     [request] = desk.destination.ledger
-    assert (request.method, request.path, request.body) == ("POST", "/x", b'{"cents":5}')
+    assert (request.method, request.path, request.body) == ("POST", "/pay", b'{"cents":5}')
 
 
 @pytest.mark.parametrize("approved_first", [True, False])

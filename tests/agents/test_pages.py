@@ -12,7 +12,6 @@ from approvals.models import Channel
 from core.accounts import agents, tokens
 from core.accounts.models import OPERATOR, Agent
 from lastcall.api import app
-from tests.pages.office import Office
 
 pytestmark = pytest.mark.django_db
 
@@ -20,8 +19,7 @@ PAGE = "/agents/named/helper/"
 
 
 @pytest.fixture
-def office():
-    office = Office()
+def office(office):
     office.admin = office.person("ada", "admin")
     return office
 

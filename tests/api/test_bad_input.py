@@ -19,10 +19,6 @@ def problem(response):
     return response.status_code, response.json().get("field")
 
 
-def waiting(scene):
-    return scene.agent.call("GET", "/actions?state=pending")["actions"]
-
-
 @pytest.mark.parametrize(
     ("rest", "status", "field"),
     [
@@ -55,7 +51,7 @@ def waiting(scene):
 )
 def test_a_bad_field_is_named(scene, rest, status, field):
     assert problem(post(scene, f'{{"tool":"{scene.pay}",{rest}}}')) == (status, field)
-    assert (waiting(scene), scene.destination.writes) == ([], [])
+    assert (scene.actions(state="pending"), scene.destination.writes) == ([], [])
 
 
 @pytest.mark.parametrize(

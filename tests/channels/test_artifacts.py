@@ -24,29 +24,29 @@ ROWS = {"type": "array", "items": record(cents=STRING | {"pattern": "^[0-9]+$"})
 CSV = "\ufeffname,cents\r\n<script>José</script>,5\r\n\r\n".encode()
 
 
-def upload(office, content=CSV, media_type="text/csv; charset=utf-8", by=None):
-    return uploads.upload(by or office.agent, content, media_type).reference
+def upload(desk, content=CSV, media_type="text/csv; charset=utf-8", by=None):
+    return uploads.upload(by or desk.agent, content, media_type).reference
 
 
 @pytest.fixture
-def office(office):
-    office.tool("payroll", artifacts={"file": {"types": ["csv"], "max_bytes": 100, "content_schema": ROWS}})
-    return office
+def desk(desk):
+    desk.tool("payroll", artifacts={"file": {"types": ["csv"], "max_bytes": 100, "content_schema": ROWS}})
+    return desk
 
 
-def send(office, reference):
-    return office.after_work(office.approve(office.propose("payroll", {"file": reference})))
+def send(desk, reference):
+    return desk.after_work(desk.approve(desk.propose("payroll", {"file": reference})))
 
 
 @pytest.mark.parametrize(
     ("sent_as", "sent"), [("base64", base64.b64encode(CSV).decode()), ("text", CSV.decode("utf-8-sig"))]
 )
-def test_the_destination_gets_the_file(office, sent_as, sent):
-    office.tool("payroll", artifacts={"file": {"types": ["csv"], "sent_as": sent_as}})
+def test_the_destination_gets_the_file(desk, sent_as, sent):
+    desk.tool("payroll", artifacts={"file": {"types": ["csv"], "sent_as": sent_as}})
 
-    assert upload(office) == upload(office)
-    assert send(office, upload(office)).state == "succeeded"
-    assert office.sent == [{"file": sent}]
+    assert upload(desk) == upload(desk)
+    assert send(desk, upload(desk)).state == "succeeded"
+    assert desk.sent == [{"file": sent}]
 
 
 @pytest.mark.parametrize(
@@ -57,8 +57,8 @@ def test_the_destination_gets_the_file(office, sent_as, sent):
         (b"cents\n1\nlots\n", "text/csv", "file[1].cents"),
     ],
 )
-def test_type_size_and_schema_are_checked_when_it_is_handed_on(office, content, media_type, said):
-    assert said in office.propose("payroll", {"file": upload(office, content, media_type)}).error["message"]
+def test_type_size_and_schema_are_checked_when_it_is_handed_on(desk, content, media_type, said):
+    assert said in desk.propose("payroll", {"file": upload(desk, content, media_type)}).error["message"]
 
 
 @pytest.mark.parametrize(
@@ -71,87 +71,86 @@ def test_type_size_and_schema_are_checked_when_it_is_handed_on(office, content, 
         (b"\xff", "text/plain"),
     ],
 )
-def test_a_file_must_be_what_it_is_said_to_be(office, content, media_type):
+def test_a_file_must_be_what_it_is_said_to_be(desk, content, media_type):
     with pytest.raises(Invalid):
-        upload(office, content, media_type)
+        upload(desk, content, media_type)
 
 
-def test_a_file_is_private_to_its_agent(office):
-    theirs = upload(office, by=agents.add("other", tools=["*"], by=OPERATOR))
+def test_a_file_is_private_to_its_agent(desk):
+    theirs = upload(desk, by=agents.add("other", tools=["*"], by=OPERATOR))
 
     for given in (theirs, "payroll.csv", 5, None):
-        assert "this agent has uploaded" in office.propose("payroll", {"file": given}).error["message"]
+        assert "this agent has uploaded" in desk.propose("payroll", {"file": given}).error["message"]
 
 
-def test_other_bytes_than_were_approved_are_never_sent(office):
-    action = office.approve(office.propose("payroll", {"file": upload(office)}))
+def test_other_bytes_than_were_approved_are_never_sent(desk):
+    action = desk.approve(desk.propose("payroll", {"file": upload(desk)}))
     Artifact.objects.update(content=b"cents\n999\n")
 
-    assert office.after_work(action).state == "cancelled"
-    assert office.sent == []
+    assert desk.after_work(action).state == "cancelled"
+    assert desk.sent == []
 
 
-def test_retention_removes_only_the_files_that_nothing_needs(office):
-    office.tool("payroll", approval={"expires_after": "90d"}, artifacts={"file": {"types": ["csv"]}})
-    _, waiting, sent = (upload(office, f"cents\n{cents}\n".encode()) for cents in range(3))
-    office.propose("payroll", {"file": waiting})
-    send(office, sent)
-    office.wait(timedelta(days=31))
-    recent = upload(office)
+def test_retention_removes_only_the_files_that_nothing_needs(desk):
+    desk.tool("payroll", approval={"expires_after": "90d"}, artifacts={"file": {"types": ["csv"]}})
+    _, waiting, sent = (upload(desk, f"cents\n{cents}\n".encode()) for cents in range(3))
+    desk.propose("payroll", {"file": waiting})
+    send(desk, sent)
+    desk.wait(timedelta(days=31))
+    recent = upload(desk)
 
     retention.purge(timedelta(days=30))
 
     assert set(Artifact.objects.values_list("reference", flat=True)) == {waiting, recent}
 
 
-def in_an_action(office, reference):
-    office.propose("payroll", {"file": reference})
+def in_an_action(desk, reference):
+    desk.propose("payroll", {"file": reference})
 
 
-def in_an_edit(office, reference):
-    office.approve(office.propose("payroll", {"file": upload(office, b"cents\n1\n")}), arguments={"file": reference})
+def in_an_edit(desk, reference):
+    desk.approve(desk.propose("payroll", {"file": upload(desk, b"cents\n1\n")}), arguments={"file": reference})
 
 
-def in_an_adapter(office, reference):
+def in_an_adapter(desk, reference):
     adapter = f'{{"file": "{reference}", "after": steps.a.result}}'
     steps = [PlannedStep("a", "restore", {}), PlannedStep("b", "payroll", {}, adapter)]
-    opening.open_saga(office.agent, opening.Opening("plan", steps))
+    opening.open_saga(desk.agent, opening.Opening("plan", steps))
 
 
-def in_memory(office, reference):
-    office._publish(contracts=[{"name": "file", "value_schema": STRING}])
-    memory.write(office.agent, office.saga().pk, {"kept": memory.Entry("file", reference)})
+def in_memory(desk, reference):
+    desk.publish(contracts=[{"name": "file", "value_schema": STRING}])
+    memory.write(desk.agent, desk.saga().pk, {"kept": memory.Entry("file", reference)})
 
 
 @pytest.mark.parametrize("refer", [in_an_action, in_an_edit, in_an_adapter, in_memory])
-def test_a_file_that_is_referred_to_again_during_a_purge_is_kept(office, refer):
-    references = [reference := upload(office)]
-    office.wait(timedelta(days=31))
+def test_a_file_that_is_referred_to_again_during_a_purge_is_kept(desk, refer):
+    references = [reference := upload(desk)]
+    desk.wait(timedelta(days=31))
 
     def just_before_its_removal(execute, sql, *rest):
         if sql.startswith('DELETE FROM "approvals_artifact"') and references:
-            refer(office, references.pop())
+            refer(desk, references.pop())
         return execute(sql, *rest)
 
     with connection.execute_wrapper(just_before_its_removal):
         retention.purge(timedelta(days=30))
 
     assert references == []
-    assert send(office, reference).state == "succeeded"
+    assert send(desk, reference).state == "succeeded"
 
 
-def test_a_file_cannot_go_in_the_address(office):
+def test_a_file_cannot_go_in_the_address(desk):
     with pytest.raises(Unsound, match="body"):
-        office.tool("get", request={"method": "POST", "path": "/{file}"}, artifacts={"file": {"types": ["txt"]}})
+        desk.tool("get", request={"method": "POST", "path": "/{file}"}, artifacts={"file": {"types": ["txt"]}})
 
 
-def test_a_reviewer_sees_it_as_text_and_downloads_it_as_an_attachment(office):
-    action, client = office.propose("payroll", {"file": upload(office)}), Client()
+def test_a_reviewer_sees_it_as_text_and_downloads_it_as_an_attachment(desk):
+    action = desk.propose("payroll", {"file": upload(desk)})
     address = f"/actions/{action.pk}/files/{hashlib.sha256(CSV).hexdigest()}/"
-    assert client.get(address).status_code == 302
-    client.force_login(office.reviewer)
+    assert Client().get(address).status_code == 302
 
-    page, download = client.get(f"/actions/{action.pk}/").content.decode(), client.get(address)
+    page, download = desk.pages.get(f"/actions/{action.pk}/").content.decode(), desk.pages.get(address)
 
     assert "&lt;script&gt;José" in page
     assert address in page
@@ -159,17 +158,16 @@ def test_a_reviewer_sees_it_as_text_and_downloads_it_as_an_attachment(office):
     assert download["Content-Disposition"].startswith("attachment")
 
 
-def test_a_secret_in_a_file_is_not_shown(office):
+def test_a_secret_in_a_file_is_not_shown(desk):
     schema = record(pin=STRING | {"secret": True}, name=STRING)
-    office.tool("enrol", artifacts={"file": {"types": ["json"], "content_schema": schema}})
-    content, client = b'{"pin": "hunter2", "name": "Quillon"}', Client()
-    action = office.propose("enrol", {"file": upload(office, content, "application/json")})
-    client.force_login(office.reviewer)
+    desk.tool("enrol", artifacts={"file": {"types": ["json"], "content_schema": schema}})
+    content = b'{"pin": "hunter2", "name": "Quillon"}'
+    action = desk.propose("enrol", {"file": upload(desk, content, "application/json")})
 
-    page = client.get(f"/actions/{action.pk}/").content.decode()
+    page = desk.pages.get(f"/actions/{action.pk}/").content.decode()
 
     assert ("Quillon" in page, "hunter2" in page) == (True, False)
-    assert client.get(f"/actions/{action.pk}/files/{hashlib.sha256(content).hexdigest()}/").status_code == 404
+    assert desk.pages.get(f"/actions/{action.pk}/files/{hashlib.sha256(content).hexdigest()}/").status_code == 404
 
 
 def test_the_largest_file_goes_from_upload_to_destination_and_a_larger_one_is_refused(scene):
@@ -189,30 +187,29 @@ def test_the_largest_file_goes_from_upload_to_destination_and_a_larger_one_is_re
 @pytest.mark.parametrize(
     ("content", "media_type"), [(b'{"pin": "hunter2"}', "text/plain"), (b'[{"pin": "hunter2"}]', "application/json")]
 )
-def test_a_secret_is_not_shown_because_its_file_has_the_wrong_type_or_shape(office, content, media_type):
-    office.tool("enrol", artifacts={"file": {"types": ["json"], "content_schema": record(pin={"secret": True})}})
-    action, client = office.propose("enrol", {"file": upload(office, content, media_type)}), Client()
-    client.force_login(office.reviewer)
+def test_a_secret_is_not_shown_because_its_file_has_the_wrong_type_or_shape(desk, content, media_type):
+    desk.tool("enrol", artifacts={"file": {"types": ["json"], "content_schema": record(pin={"secret": True})}})
+    action = desk.propose("enrol", {"file": upload(desk, content, media_type)})
 
-    page = client.get(f"/actions/{action.pk}/")
+    page = desk.pages.get(f"/actions/{action.pk}/")
 
     assert (action.state, page.status_code, "hunter2" in page.text) == ("denied", 200, False)
 
 
-def test_an_agents_files_have_a_quota_that_retention_frees(office, settings):
+def test_an_agents_files_have_a_quota_that_retention_frees(desk, settings):
     settings.LASTCALL_AGENT_FILES_MB = 1
     large = b"x" * 995_000
     for content in (large, b"a", large):
-        upload(office, content, "text/plain")
+        upload(desk, content, "text/plain")
 
     with pytest.raises(TooLarge, match="1 MB"):
-        upload(office)
-    upload(office, by=agents.add("other", tools=["*"], by=OPERATOR))
-    office.wait(timedelta(days=2))
+        upload(desk)
+    upload(desk, by=agents.add("other", tools=["*"], by=OPERATOR))
+    desk.wait(timedelta(days=2))
     retention.purge(timedelta(days=1))
-    assert upload(office)
+    assert upload(desk)
 
 
-def test_slack_offers_no_approval_of_a_file_that_it_cannot_show(office):
-    action = office.propose("payroll", {"file": upload(office)})
+def test_slack_offers_no_approval_of_a_file_that_it_cannot_show(desk):
+    action = desk.propose("payroll", {"file": upload(desk)})
     assert not slack.may_be_approved(letters.write(Notice(topic="asked", action=action, digest=action.digest)))

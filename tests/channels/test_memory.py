@@ -2,7 +2,6 @@ import uuid
 from datetime import timedelta
 
 import pytest
-from django.test import Client
 from django.urls import reverse
 
 from approvals.models import Action, Violation
@@ -25,35 +24,35 @@ def declare(*contracts):
     publishing.publish(publishing.plan({"contracts": list(contracts)}), by=OPERATOR)
 
 
-def plan(office, adapter, values):
+def plan(desk, adapter, values):
     steps = [PlannedStep("ship", "ship", {}, adapter)]
-    return opening.open_saga(office.agent, opening.Opening(uuid.uuid4().hex, steps, values=values))[0]
+    return opening.open_saga(desk.agent, opening.Opening(uuid.uuid4().hex, steps, values=values))[0]
 
 
 @pytest.fixture
-def office(office):
+def desk(desk):
     declare(ADDRESS)
-    office.tool("ship", input_schema=record(city=STRING))
-    return office
+    desk.tool("ship", input_schema=record(city=STRING))
+    return desk
 
 
-def test_a_write_is_checked_all_or_none_and_a_name_keeps_its_contract(office):
-    run = office.saga()
-    memory.write(office.agent, run.pk, LIMA)
+def test_a_write_is_checked_all_or_none_and_a_name_keeps_its_contract(desk):
+    run = desk.saga()
+    memory.write(desk.agent, run.pk, LIMA)
     declare(ADDRESS | {"version": 2, "value_schema": INTEGER})
 
     with pytest.raises(Invalid, match=r"address@1.*from\.code is required"):
-        memory.write(office.agent, run.pk, OSLO | {"from": Entry("address@1", {"city": "Rome"})})
+        memory.write(desk.agent, run.pk, OSLO | {"from": Entry("address@1", {"city": "Rome"})})
     with pytest.raises(Conflict, match="address@1"):
-        memory.write(office.agent, run.pk, {"to": Entry("address@2", 5)})
+        memory.write(desk.agent, run.pk, {"to": Entry("address@2", 5)})
     with pytest.raises(NotFound):
         memory.read(agents.add("other", tools=["*"], by=OPERATOR), run.pk)
 
-    assert memory.read(office.agent, run.pk) == {"to": Entry("address@1", {"city": "Lima", "code": "4711"})}
-    assert memory.read(office.reviewer, run.pk)["to"].value["code"] != "4711"
+    assert memory.read(desk.agent, run.pk) == {"to": Entry("address@1", {"city": "Lima", "code": "4711"})}
+    assert memory.read(desk.reviewer, run.pk)["to"].value["code"] != "4711"
 
 
-def test_a_contracts_schema_changes_only_with_its_version_and_all_versions_are_exported(office):
+def test_a_contracts_schema_changes_only_with_its_version_and_all_versions_are_exported(desk):
     with pytest.raises(Unsound, match="Raise `version`"):
         declare(ADDRESS | {"value_schema": INTEGER})
     declare(ADDRESS | {"version": 2, "value_schema": INTEGER})
@@ -62,25 +61,25 @@ def test_a_contracts_schema_changes_only_with_its_version_and_all_versions_are_e
     assert publishing.plan(publishing.export()).contracts == []
 
 
-def test_what_a_reviewer_approved_does_not_change_with_the_memory(office):
-    run = plan(office, '{"city": memory.to.city}', LIMA)
-    office.work()
+def test_what_a_reviewer_approved_does_not_change_with_the_memory(desk):
+    run = plan(desk, '{"city": memory.to.city}', LIMA)
+    desk.work()
     shown = Action.objects.get(run=run)
-    memory.write(office.agent, run.pk, OSLO)
-    office.approve(shown)
+    memory.write(desk.agent, run.pk, OSLO)
+    desk.approve(shown)
 
-    assert office.shown(run)["state"] == "committed"
-    assert office.sent == [{"city": "Lima"}]
+    assert desk.shown(run)["state"] == "committed"
+    assert desk.sent == [{"city": "Lima"}]
     with pytest.raises(Conflict, match="closed"):
-        memory.write(office.agent, run.pk, LIMA)
+        memory.write(desk.agent, run.pk, LIMA)
 
 
 @pytest.mark.parametrize(
     ("adapter", "said"), [('{"city": memory.too.city}', "lacks"), ('{"city": memory.to}', "can never be")]
 )
-def test_a_joint_with_memory_is_checked_before_anything_runs(office, adapter, said):
+def test_a_joint_with_memory_is_checked_before_anything_runs(desk, adapter, said):
     with pytest.raises(Invalid, match=said):
-        plan(office, adapter, LIMA)
+        plan(desk, adapter, LIMA)
 
 
 def test_memory_through_the_api(scene):
@@ -97,37 +96,36 @@ def test_memory_through_the_api(scene):
     assert contract in [one["name"] for one in agent.call("GET", "/contracts")["contracts"]]
 
 
-def test_a_refused_write_is_a_violation_whose_secrets_are_masked(office):
-    wrong, page = {"to": Entry("address", {"city": 5, "code": "hunter2"})}, Client()
+def test_a_refused_write_is_a_violation_whose_secrets_are_masked(desk):
+    wrong = {"to": Entry("address", {"city": 5, "code": "hunter2"})}
     with pytest.raises(Invalid):
-        memory.write(office.agent, office.saga().pk, wrong)
+        memory.write(desk.agent, desk.saga().pk, wrong)
     with pytest.raises(Invalid):
-        plan(office, '{"city": memory.to.city}', wrong)
-    page.force_login(office.reviewer)
+        plan(desk, '{"city": memory.to.city}', wrong)
 
     first, _ = Violation.objects.filter(kind="data_contract", clause="to.city", producer="agent bot")
 
     assert first.arguments == {"to": wrong["to"].value}
-    shown = [page.get(reverse(name, args=[first.pk])).text for name in ("violation", "violation-input")]
+    shown = [desk.pages.get(reverse(name, args=[first.pk])).text for name in ("violation", "violation-input")]
     assert "address@1" in shown[0]
     assert all("city" in text.lower() and "hunter2" not in text for text in shown)
-    assert "Nothing matches" in page.get(reverse("violations"), {"q": "hunter2"}).text
+    assert "Nothing matches" in desk.pages.get(reverse("violations"), {"q": "hunter2"}).text
 
 
-def test_retention_removes_old_memory_but_not_what_an_unfinished_plan_will_read(office):
-    office.tool("ship", input_schema=record(city=STRING), approval={"expires_after": "90d"})
-    label, finished = office.propose("ship", {"city": "Rome"}, run="chat").run, office.saga()
+def test_retention_removes_old_memory_but_not_what_an_unfinished_plan_will_read(desk):
+    desk.tool("ship", input_schema=record(city=STRING), approval={"expires_after": "90d"})
+    label, finished = desk.propose("ship", {"city": "Rome"}, run="chat").run, desk.saga()
     steps = [PlannedStep("a", "ship", {"city": "Bern"}), PlannedStep("b", "ship", {}, '{"city": memory.to.city}')]
-    opening.open_saga(office.agent, opening.Opening("plan", steps, values=LIMA))
+    opening.open_saga(desk.agent, opening.Opening("plan", steps, values=LIMA))
     for run in (label, finished):
-        memory.write(office.agent, run.pk, OSLO)
-    office.commit(finished)
-    office.wait(31 * 86400)
-    memory.write(office.agent, label.pk, {"from": LIMA["to"]})
+        memory.write(desk.agent, run.pk, OSLO)
+    desk.commit(finished)
+    desk.wait(31 * 86400)
+    memory.write(desk.agent, label.pk, {"from": LIMA["to"]})
 
     retention.purge(timedelta(days=30))
 
-    assert [list(memory.read(office.agent, run.pk)) for run in (label, finished)] == [["from"], []]
+    assert [list(memory.read(desk.agent, run.pk)) for run in (label, finished)] == [["from"], []]
     for step in "ab":
-        office.after_work(office.approve(Action.objects.get(step_name=step)))
-    assert office.sent == [{"city": "Bern"}, {"city": "Lima"}]
+        desk.after_work(desk.approve(Action.objects.get(step_name=step)))
+    assert desk.sent == [{"city": "Bern"}, {"city": "Lima"}]

@@ -3,7 +3,7 @@ import os
 import pytest
 
 from lastcall_client import Client
-from tests.client.desk import Desk
+from tests.client.reviewer import Reviewer
 
 # Whatever the developer has set, no framework may send traces anywhere. They read these when they are imported.
 os.environ |= {"OPENAI_AGENTS_DISABLE_TRACING": "true", "OTEL_SDK_DISABLED": "true", "PYDANTIC_AI_NO_BANNER": "1"}
@@ -17,6 +17,6 @@ def client(scene):
 
 
 @pytest.fixture
-def desk(scene):
-    with Desk(scene) as desk:
-        yield desk
+def reviewer(scene):
+    with Reviewer(scene) as reviewer:
+        yield reviewer

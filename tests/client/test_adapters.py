@@ -6,7 +6,6 @@ import pytest
 
 import lastcall_client as lc
 from tests.client import frameworks
-from tests.client.desk import actions, local_tool
 
 pytestmark = pytest.mark.only("embedded")
 
@@ -38,7 +37,7 @@ def refund(paid):
 @pytest.fixture
 def converse(scene, client, framework, refund):
     """Each turn is a list of amounts. As some providers do, every turn uses the same call ids."""
-    tool = local_tool(scene)
+    tool = scene.local_tool()
 
     def converse(*turns):
         script = [[(f"call_{n}", {"cents": cents}) for n, cents in enumerate(turn)] for turn in turns]
@@ -47,42 +46,42 @@ def converse(scene, client, framework, refund):
     return converse
 
 
-def test_an_approved_call_runs_and_gives_its_result(scene, converse, desk, paid):
-    desk.approves()
+def test_an_approved_call_runs_and_gives_its_result(scene, converse, reviewer, paid):
+    reviewer.approves()
 
     [shown] = converse([900])
 
     assert "r-900" in shown
-    assert (paid, [action["result"] for action in actions(scene)]) == ([900], [{"receipt": "r-900"}])
+    assert (paid, [action["result"] for action in scene.actions()]) == ([900], [{"receipt": "r-900"}])
 
 
-def test_the_model_reads_the_rejection_note(converse, desk, paid):
-    desk.rejects("wrong customer")
+def test_the_model_reads_the_rejection_note(converse, reviewer, paid):
+    reviewer.rejects("wrong customer")
 
     [shown] = converse([900])
 
     assert ("wrong customer" in shown, "did not run" in shown, paid) == (True, True, [])
 
 
-def test_an_edit_is_what_runs_and_the_model_is_told(converse, desk, paid):
-    desk.approves(arguments={"cents": 90})
+def test_an_edit_is_what_runs_and_the_model_is_told(converse, reviewer, paid):
+    reviewer.approves(arguments={"cents": 90})
 
     [shown] = converse([900])
 
     assert ("edited" in shown, '"cents": 90}' in shown, "r-90" in shown, paid) == (True, True, True, [90])
 
 
-def test_an_exception_is_unknown_and_not_to_be_retried_unless_nothing_happened(scene, converse, desk, paid):
-    desk.approves()
+def test_an_exception_is_unknown_and_not_to_be_retried_unless_nothing_happened(scene, converse, reviewer, paid):
+    reviewer.approves()
 
     doubt, refusal = converse([13], [404])
 
     assert ("Do not retry" in doubt, "No such order" in refusal, paid) == (True, True, [13])
-    assert [action["state"] for action in actions(scene)] == ["unknown", "failed"]
+    assert [action["state"] for action in scene.actions()] == ["unknown", "failed"]
 
 
-def test_an_edit_that_the_tool_cannot_take_has_no_effect(scene, converse, desk, paid):
-    desk.approves(arguments={"cents": "many"})
+def test_an_edit_that_the_tool_cannot_take_has_no_effect(scene, converse, reviewer, paid):
+    reviewer.approves(arguments={"cents": "many"})
 
     [shown] = converse([900])
 
@@ -93,26 +92,26 @@ def approve_only_100(scene):
     return lambda action: scene.reviewer.decide(action, "approve" if action["arguments"]["cents"] == 100 else "reject")
 
 
-def test_parallel_calls_wait_together_and_each_gets_its_own_answer(scene, converse, desk, paid):
-    desk.answers(approve_only_100(scene), once_waiting=2)
+def test_parallel_calls_wait_together_and_each_gets_its_own_answer(scene, converse, reviewer, paid):
+    reviewer.answers(approve_only_100(scene), once_waiting=2)
 
     first, second = converse([200, 100])
 
     assert ("rejected" in first, "r-100" in second, paid) == (True, True, [100])
 
 
-def test_a_reused_call_id_inherits_neither_approval_nor_result(scene, converse, desk, paid):
-    desk.answers(approve_only_100(scene))
+def test_a_reused_call_id_inherits_neither_approval_nor_result(scene, converse, reviewer, paid):
+    reviewer.answers(approve_only_100(scene))
 
     first, second, third = converse([100], [200], [100])
 
     assert ("r-100" in first, "rejected" in second, "r-100" in third) == (True, True, True)
-    assert (len(desk.asked), paid) == (3, [100, 100])
+    assert (len(reviewer.asked), paid) == (3, [100, 100])
 
 
-def test_the_catalogs_own_tools_are_sent_by_lastcall(scene, client, framework, desk):
+def test_the_catalogs_own_tools_are_sent_by_lastcall(scene, client, framework, reviewer):
     tool = scene.tool(input_schema={"type": "object", "properties": {"cents": {"type": "integer"}}})
-    desk.approves()
+    reviewer.approves()
 
     broken, sent = framework(client, tool, None, [[("a", {"cents": "many"})], [("b", {"cents": 9007199254740993})]])
 
@@ -140,27 +139,27 @@ def test_a_skipped_tool_runs_without_lastcall(scene, client, refund, paid):
     model = frameworks.scripted_pydantic_model("refund", turns)
     asyncio.run(Agent(model, tools=[refund], capabilities=[pydantic_ai.Gate(client, skip=["refund"])]).run("Go."))
 
-    assert (paid, actions(scene)) == ([1, 1], [])
+    assert (paid, scene.actions()) == ([1, 1], [])
 
 
-def test_an_openai_tool_that_overruns_its_own_limit_is_in_doubt(scene, client, desk):
+def test_an_openai_tool_that_overruns_its_own_limit_is_in_doubt(scene, client, reviewer):
     from agents import Agent, Runner, function_tool
 
     from lastcall_client.openai_agents import gate
 
-    @function_tool(name_override=local_tool(scene), timeout=0.001)
+    @function_tool(name_override=scene.local_tool(), timeout=0.001)
     async def refund():
         await asyncio.Event().wait()
 
-    desk.approves()
+    reviewer.approves()
     model = frameworks.scripted_openai_model(refund.name, [[("a", {})]])
     asyncio.run(Runner.run(Agent("support", model=model, tools=gate([refund], client)), "Go."))
 
     assert "Do not retry" in model.last_call.input[-1]["output"]
-    assert [action["state"] for action in actions(scene)] == ["unknown"]
+    assert [action["state"] for action in scene.actions()] == ["unknown"]
 
 
-def test_an_edit_reaches_the_model_through_a_langchain_command(scene, client, desk):
+def test_an_edit_reaches_the_model_through_a_langchain_command(scene, client, reviewer):
     from langchain_core.messages import ToolMessage
     from langgraph.types import Command
 
@@ -168,8 +167,8 @@ def test_an_edit_reaches_the_model_through_a_langchain_command(scene, client, de
         """Return money."""
         return Command(update={"messages": [ToolMessage(f"r-{cents}", tool_call_id="a")]})
 
-    desk.approves(arguments={"cents": 90})
+    reviewer.approves(arguments={"cents": 90})
 
-    [shown] = frameworks.langchain(client, local_tool(scene), refund, [[("a", {"cents": 900})]])
+    [shown] = frameworks.langchain(client, scene.local_tool(), refund, [[("a", {"cents": 900})]])
 
     assert ("edited" in shown, shown.endswith("r-90")) == (True, True)

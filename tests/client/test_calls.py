@@ -10,7 +10,7 @@ from decimal import Decimal
 import pytest
 
 import lastcall_client as lc
-from tests.client.desk import Relay, actions, local_tool, pending
+from tests.client.relay import Relay
 from tests.harness import drop, eventually, reply
 from tests.harness.stack import CHECKOUT
 
@@ -26,10 +26,10 @@ def call(request, client):
     return client.call if request.param == "sync" else lambda *args, **options: asyncio.run(acall(*args, **options))
 
 
-def test_numbers_keep_their_digits_both_ways(scene, call, desk):
+def test_numbers_keep_their_digits_both_ways(scene, call, reviewer):
     scene.destination.always(reply(200, b'{"id": 9007199254740993, "total": 0.10000000000000000001}'))
     tool = scene.tool()
-    desk.approves()
+    reviewer.approves()
 
     result = call(tool, {"id": 9007199254740993, "amount": Decimal("10.10")}, reason="Asked for.").result
 
@@ -37,9 +37,9 @@ def test_numbers_keep_their_digits_both_ways(scene, call, desk):
     assert (result["id"], Decimal(str(result["total"]))) == (9007199254740993, Decimal("0.10000000000000000001"))
 
 
-def test_a_rejection_carries_the_note(scene, call, desk):
+def test_a_rejection_carries_the_note(scene, call, reviewer):
     tool = scene.tool()
-    desk.rejects("wrong customer", may_resubmit=True)
+    reviewer.rejects("wrong customer", may_resubmit=True)
 
     with pytest.raises(lc.Rejected, match="wrong customer") as raised:
         call(tool)
@@ -56,10 +56,10 @@ def test_a_rejection_carries_the_note(scene, call, desk):
         ({"postconditions": [{"rule": "result.ok == false"}]}, reply(), lc.Incomplete),
     ],
 )
-def test_each_end_has_its_own_error_and_nothing_is_sent_twice(scene, client, desk, fields, answer, error):
+def test_each_end_has_its_own_error_and_nothing_is_sent_twice(scene, client, reviewer, fields, answer, error):
     scene.destination.always(answer)
     tool = scene.tool(**fields)
-    desk.approves()
+    reviewer.approves()
 
     with pytest.raises(error):
         client.call(tool)
@@ -79,18 +79,18 @@ def test_what_is_never_sent_says_why(scene, client):
         (ValueError, "nan", tool, {"cents": float("nan")}, {}),
         (ValueError, "ASCII", tool, {"cents": 1}, {"key": "clé"}),
         (TypeError, "no option named cents", tool, {}, {"cents": 1}),
-        (lc.LastcallError, "client.gate", local_tool(scene, undo="read_only"), {}, {}),
+        (lc.LastcallError, "client.gate", scene.local_tool(undo="read_only"), {}, {}),
     ]:
         with pytest.raises(error, match=words):
             client.call(name, arguments, **options)
     assert scene.destination.ledger == []
 
 
-def test_a_lost_reply_that_a_probe_finds_is_a_success(scene, client, desk):
+def test_a_lost_reply_that_a_probe_finds_is_a_success(scene, client, reviewer):
     found = {"probe": {"tool": scene.lookup_tool(), "arguments": "{}"}, "applied_when": "size(probe.items) == 1"}
     tool = scene.tool(reconcile=found)
     scene.destination.script(drop(applied=True))
-    desk.approves()
+    reviewer.approves()
 
     assert client.call(tool).effect == "applied"
 
@@ -106,23 +106,23 @@ def test_a_wait_that_runs_out_leaves_the_action_for_its_key_to_find(scene, clien
         client.call(tool, {"cents": 1}, key="k")
 
 
-def test_lost_replies_and_bad_gateways_make_one_action(scene, desk):
+def test_lost_replies_and_bad_gateways_make_one_action(scene, reviewer):
     tool = scene.tool()
-    desk.approves()
+    reviewer.approves()
     with Relay(scene.stack) as relay, lc.Client(relay.url, scene.agent.token) as client:
         relay.lose_a_reply("*/actions")
         relay.script(reply(502, "<html>"))
 
         client.call(tool)
 
-    assert (len(relay.writes), len(actions(scene)), len(scene.destination.writes)) == (3, 1, 1)
+    assert (len(relay.writes), len(scene.actions()), len(scene.destination.writes)) == (3, 1, 1)
 
 
 def test_a_call_rides_out_a_restart(breakable_scene):
     scene = breakable_scene
     with lc.Client(scene.stack.url, scene.agent.token) as client, ThreadPoolExecutor() as pool:
         calling = pool.submit(client.call, scene.tool(), expires_in=120)
-        [action] = pending(scene)
+        [action] = scene.pending()
         scene.stack.kill()
         scene.stack.start()
         scene.reviewer.approve(action)
@@ -142,14 +142,14 @@ def test_a_cancelled_call_is_withdrawn(scene, client):
     async def cancel():
         async with client:
             task = asyncio.create_task(client.acall(scene.tool()))
-            await asyncio.to_thread(pending, scene)
+            await asyncio.to_thread(scene.pending)
             task.cancel()
             await asyncio.wait([task])
             assert task.cancelled()
 
     asyncio.run(cancel())
 
-    eventually(lambda: [action["state"] for action in actions(scene)] == ["cancelled"])
+    eventually(lambda: [action["state"] for action in scene.actions()] == ["cancelled"])
 
 
 def test_one_client_serves_one_event_loop_after_another(scene, client):

@@ -9,7 +9,6 @@ import pytest
 from lastcall_client import NotInCatalog
 from tests.client import frameworks
 from tests.client.claude_code import Hooks
-from tests.client.desk import actions, local_tool, pending
 from tests.snippets import Page
 
 pytestmark = pytest.mark.only("embedded")
@@ -18,7 +17,7 @@ TOOLS = ["delete_file", "refund_order", "book_flight", "book_hotel", "send_invoi
 TURNS = [[("call_1", {"order_id": "1042"})]]
 
 
-def test_every_snippet_about_agents(scene, desk, tmp_path, monkeypatch, capsys):
+def test_every_snippet_about_agents(scene, reviewer, tmp_path, monkeypatch, capsys):
     page, sent = Page("docs/agents.md", scene, tools=TOOLS), []
     monkeypatch.chdir(tmp_path)
 
@@ -27,24 +26,24 @@ def test_every_snippet_about_agents(scene, desk, tmp_path, monkeypatch, capsys):
         sent.append(order_id)
         return "Sent."
 
-    name = send_invoice.__name__ = local_tool(scene, "send_invoice")
+    name = send_invoice.__name__ = scene.local_tool("send_invoice")
     page.names[name] = send_invoice
     with pytest.raises(NotInCatalog):
         page.python("@client.gate", os=os)[scene.named("delete_file")]("export.csv")
 
-    # Until the desk opens, nobody answers.
+    # Nobody answers yet.
     from langgraph.checkpoint.memory import InMemorySaver
 
     page.python("lastcall_client.langchain", model=frameworks.scripted_langchain_model(name, []))
     page.python("suspend=True", model=frameworks.scripted_langchain_model(name, TURNS), checkpointer=InMemorySaver())
-    assert pending(scene)[0]["url"] in capsys.readouterr().out
-    scene.reviewer.approve(pending(scene)[0])
+    assert scene.pending()[0]["url"] in capsys.readouterr().out
+    scene.reviewer.approve(scene.pending()[0])
     assert (page.python("resumed")["resumed"]["messages"][-1].text, sent) == ("Done.", ["1042"])
 
     for tool in ("refund_order", "book_flight", "book_hotel"):
         scene.tool(tool)
-    local_tool(scene, "delete_file")
-    desk.approves()
+    scene.local_tool("delete_file")
+    reviewer.approves()
     (tmp_path / "export.csv").touch()
     page.python("client.options")
     assert not (tmp_path / "export.csv").exists()
@@ -59,24 +58,24 @@ def test_every_snippet_about_agents(scene, desk, tmp_path, monkeypatch, capsys):
         page.python("lastcall_client.pydantic_ai", model=frameworks.scripted_pydantic_model(name, TURNS))
     assert sent == ["1042"] * 4
 
-    hooks, tool = Hooks(scene, tmp_path), local_tool(scene, "Bash")
+    hooks, tool = Hooks(scene, tmp_path), scene.local_tool("Bash")
     commands = {event: entry["hooks"][0]["command"] for event, [entry] in page.json("hooks")["hooks"].items()}
     for event, fields in [("PostToolUse", {"tool_response": {"stdout": "ok"}}), ("PostToolUseFailure", {"error": "1"})]:
         hooks.command = commands["PreToolUse"]
         assert hooks.said("PreToolUse", tool_name=tool)["permissionDecision"] == "allow"
         hooks.command = commands[event]
         hooks.said(event, tool_name=tool, **fields)
-    assert [(a["state"], a["result"]) for a in actions(scene)[-2:]] == [
+    assert [(a["state"], a["result"]) for a in scene.actions()[-2:]] == [
         ("succeeded", {"stdout": "ok"}),
         ("unknown", None),
     ]
     page.assert_all_were_used()
 
 
-def test_the_apis_curl_command(scene, desk):
+def test_the_apis_curl_command(scene, reviewer):
     page = Page("docs/api.md", scene, tools=["refund_order"])
     scene.tool("refund_order")
-    desk.approves()
+    reviewer.approves()
 
     action = scene.agent.wait(json.loads(page.shell("curl")))
 

@@ -3,7 +3,6 @@
 import pytest
 
 from tests.client.claude_code import Hooks
-from tests.client.desk import actions, local_tool
 from tests.harness import endless
 
 pytestmark = pytest.mark.only("embedded")
@@ -11,24 +10,24 @@ pytestmark = pytest.mark.only("embedded")
 
 @pytest.fixture
 def hooks(scene, tmp_path):
-    local_tool(scene, "Bash")
+    scene.local_tool("Bash")
     return Hooks(scene, tmp_path)
 
 
-def test_an_edit_replaces_the_input_and_a_failure_is_in_doubt(scene, hooks, desk):
+def test_an_edit_replaces_the_input_and_a_failure_is_in_doubt(scene, hooks, reviewer):
     edited = {"command": "rm -r café/tmp"}
-    desk.approves(arguments=edited)
+    reviewer.approves(arguments=edited)
 
     before = hooks.said("PreToolUse")
     after = hooks.said("PostToolUseFailure", tool_input=edited, error="Exit code 1")
 
     assert (before["permissionDecision"], before["updatedInput"]) == ("allow", edited)
     assert "Do not retry" in after["additionalContext"]
-    assert [action["state"] for action in actions(scene)] == ["unknown"]
+    assert [action["state"] for action in scene.actions()] == ["unknown"]
 
 
-def test_a_rejection_denies_with_the_note(hooks, desk):
-    desk.rejects("Not that folder.")
+def test_a_rejection_denies_with_the_note(hooks, reviewer):
+    reviewer.rejects("Not that folder.")
 
     said = hooks.said("PreToolUse")
 
@@ -39,7 +38,7 @@ def test_a_call_that_nobody_decides_is_stopped_and_cannot_be_approved_later(scen
     hooks.command += " --wait 0.1"
 
     assert hooks.said("PreToolUse")["permissionDecision"] == "deny"
-    assert [action["state"] for action in actions(scene)] == ["expired"]
+    assert [action["state"] for action in scene.actions()] == ["expired"]
 
 
 @pytest.mark.parametrize(("trouble", "words"), [("down", "can't be reached"), ("dripping", "in time")])

@@ -5,17 +5,16 @@ import asyncio
 import pytest
 
 import lastcall_client as lc
-from tests.client.desk import local_tool
 from tests.harness import drop, reply
 
 pytestmark = pytest.mark.only("embedded")
 
 
 @pytest.fixture
-def book(scene, desk):
+def book(scene, reviewer):
     undone = {"tool": scene.tool("cancel"), "arguments": '{"what": args.what}'}
     tool = scene.tool("book", undo="compensable", compensation=undone)
-    desk.approves()
+    reviewer.approves()
     return tool
 
 
@@ -62,15 +61,13 @@ def test_a_failed_step_that_is_swallowed_does_not_pass_for_a_commit(scene, clien
     assert effects(scene) == ["/book flight", *after]
 
 
-def test_gated_functions_are_compensated_by_gated_functions(scene, client, desk):
-    rooms, release = set(), local_tool(scene, "release")
+def test_gated_functions_are_compensated_by_gated_functions(scene, client, reviewer):
+    rooms, release = set(), scene.local_tool("release")
     undone = {"tool": release, "arguments": '{"room": result}'}
     client.gate(lambda room: rooms.remove(room), name=release)
-    hold = client.gate(
-        lambda: rooms.add(7) or 7, name=local_tool(scene, "hold", undo="reversible", compensation=undone)
-    )
+    hold = client.gate(lambda: rooms.add(7) or 7, name=scene.local_tool("hold", undo="reversible", compensation=undone))
 
-    desk.approves()
+    reviewer.approves()
     with pytest.raises(ZeroDivisionError, match="compensated"), client.saga():
         _ = hold() / 0
 

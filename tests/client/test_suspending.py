@@ -9,7 +9,6 @@ import sys
 import pytest
 
 from tests.client import graph
-from tests.client.desk import actions, local_tool, pending
 from tests.harness.stack import CHECKOUT
 
 pytestmark = pytest.mark.only("embedded")
@@ -19,10 +18,10 @@ def test_a_node_that_runs_again_in_another_process_finds_both_its_calls_as_they_
     from langchain_core.messages import AIMessage
     from langgraph.types import Command
 
-    tool = local_tool(scene)
+    tool = scene.local_tool()
     calls = [{"name": tool, "id": f"call_{cents}", "args": {"cents": cents}} for cents in (100, 200)]
     graph.run(client, tool, tmp_path, {"messages": [AIMessage("", tool_calls=calls)]})
-    first, second = sorted(pending(scene, 2), key=lambda action: action["arguments"]["cents"])
+    first, second = sorted(scene.pending(2), key=lambda action: action["arguments"]["cents"])
     scene.reviewer.approve(first)
 
     # What a graph is resumed with approves nothing.
@@ -35,7 +34,7 @@ def test_a_node_that_runs_again_in_another_process_finds_both_its_calls_as_they_
     shown = subprocess.check_output([sys.executable, graph.__file__, tool, tmp_path], env=os.environ | env, timeout=120)
 
     assert json.loads(shown) == ['{"receipt": "r-100"}', '{"receipt": "r-200"}']
-    assert ((tmp_path / "paid").read_text(), len(actions(scene))) == ("100\n200\n", 2)
+    assert ((tmp_path / "paid").read_text(), len(scene.actions())) == ("100\n200\n", 2)
 
 
 def test_an_async_graph_suspends_and_resumes_too(scene, client):
@@ -48,7 +47,7 @@ def test_an_async_graph_suspends_and_resumes_too(scene, client):
 
     from lastcall_client.langchain import Gate
 
-    name, paid = local_tool(scene), []
+    name, paid = scene.local_tool(), []
 
     @tool(name)
     async def refund(cents: int) -> str:
@@ -68,7 +67,7 @@ def test_an_async_graph_suspends_and_resumes_too(scene, client):
 
     calls = [{"name": name, "id": f"call_{cents}", "args": {"cents": cents}} for cents in (100, 200)]
     assert asyncio.run(run({"messages": [AIMessage("", tool_calls=calls)]}))["__interrupt__"]
-    first, second = sorted(pending(scene, 2), key=lambda action: action["arguments"]["cents"])
+    first, second = sorted(scene.pending(2), key=lambda action: action["arguments"]["cents"])
     scene.reviewer.approve(first)
     [stop] = asyncio.run(run(Command(resume="approved")))["__interrupt__"]
     # The loop has closed, and that cut nothing short.
@@ -77,4 +76,4 @@ def test_an_async_graph_suspends_and_resumes_too(scene, client):
     scene.reviewer.approve(second)
     messages = asyncio.run(run(None))["messages"]
     assert [message.text for message in messages if message.type == "tool"] == ["r-100", "r-200"]
-    assert (paid, len(actions(scene))) == ([100, 200], 2)
+    assert (paid, len(scene.actions())) == ([100, 200], 2)

@@ -1,20 +1,14 @@
-"""Django isn't set up yet when this file is loaded, so the fixtures import what they need."""
-
 import pytest
 
 
-@pytest.fixture
-def desk(db, destination, monkeypatch):
-    from tests.actions.desk import Desk
-
+@pytest.fixture(autouse=True)
+def no_kept_tokens(monkeypatch):
     monkeypatch.setattr("catalog.connectors.oauth._kept", {})
-    return Desk(destination)
 
 
 @pytest.fixture
-def line(db, monkeypatch):
-    from tests.connectors.line import Line
+def line(db):
+    from tests.connectors.line import Line  # this file can load before Django is set up
 
-    monkeypatch.setattr("catalog.connectors.oauth._kept", {})
     with Line() as line:
         yield line

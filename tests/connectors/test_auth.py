@@ -89,7 +89,7 @@ def test_a_token_is_renewed_when_its_time_is_up(line, destination):
 
 def test_a_revoked_token_costs_one_attempt_but_a_new_one_that_is_refused_ends_the_action(desk, destination):
     desk.service(**with_oauth(destination))
-    pay = desk.tool(request={"method": "POST", "path": "/pay"})
+    pay = desk.tool()
 
     def attempt(action):
         desk.alter(action, due_at=action.created_at, not_before=None)
@@ -184,7 +184,7 @@ def test_ids_and_settings_stay_in_replies(line, destination):
 @pytest.mark.parametrize("status", [200, 400])
 def test_an_echoed_token_is_stored_nowhere(desk, destination, status):
     desk.service(**with_oauth(destination))
-    destination.always(reply(status, lambda request: dict(request.headers)), path="/x")
+    destination.always(reply(status, lambda request: dict(request.headers)), path="/pay")
 
     action = desk.after_work(desk.approve(desk.propose(desk.tool())))
 

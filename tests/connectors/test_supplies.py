@@ -199,7 +199,7 @@ def test_a_query_parameter_that_differs_from_the_services_only_by_letter_case_is
 
 
 def test_a_before_read_and_a_probe_are_sent_the_values_too(shop, destination):
-    destination.always(reply(500), path="/x")
+    destination.always(reply(500), path="/other")
     shop.tool("look", undo="read_only", request={"method": "GET", "path": "/look"}, from_service=["org", "pin"])
     reconcile = {"probe": {"tool": "look"}, "applied_when": "status == 200"}
     action = shop.after_work(shop.propose(shop.tool("other", before={"tool": "look"}, reconcile=reconcile)))

@@ -1,5 +1,4 @@
 from tests.catalog.conftest import apply, catalog
 from tests.editor.conftest import studio
-from tests.sagas.conftest import office
 
-__all__ = ["apply", "catalog", "office", "studio"]
+__all__ = ["apply", "catalog", "studio"]

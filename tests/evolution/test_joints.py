@@ -87,14 +87,14 @@ def test_a_joint_fits_only_if_no_valid_output_could_break_it(adapter, wanted, fi
     assert joints.examine(adapter, SOURCES, spec(input_schema=wanted), {}).fit == fit
 
 
-def test_a_plans_check_names_each_joint_and_refuses_a_misfit(office):
-    office.tool("find", output_schema=ID)
-    office.tool("show", input_schema=ID)
-    office.tool("pay", input_schema=CENTS)
+def test_a_plans_check_names_each_joint_and_refuses_a_misfit(desk):
+    desk.tool("find", output_schema=ID)
+    desk.tool("show", input_schema=ID)
+    desk.tool("pay", input_schema=CENTS)
 
     def check(**adapters):
         later = [PlannedStep(name, name, {}, adapter) for name, adapter in adapters.items()]
-        return run_shapes.of_check(plans.examine(office.agent, [PlannedStep("find", "find", {}), *later]))
+        return run_shapes.of_check(plans.examine(desk.agent, [PlannedStep("find", "find", {}), *later]))
 
     checked = check(show="steps.find.result", pay="steps.find.result")
     assert [(one["kind"], one["fit"]) for one in checked["joints"]] == [("direct", "fits"), ("agent", "unproved")]

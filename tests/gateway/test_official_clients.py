@@ -8,7 +8,7 @@ import pytest
 
 from tests.conftest import installed
 from tests.gateway import clients
-from tests.gateway.wire import action_id, asked, standing
+from tests.gateway.wire import action_id, standing
 from tests.harness import binaries, eventually, reply
 from tests.snippets import Page
 
@@ -80,7 +80,7 @@ def test_the_snippets_in_the_docs_work(scene):
 
     with ThreadPoolExecutor(1) as pool:
         running = pool.submit(page.python, "call_tool")
-        scene.reviewer.approve(asked(scene))
+        scene.reviewer.approve(scene.pending()[0])
         assert running.result()["reply"].structured_content == {"ok": True, "id": "effect-1"}
 
     assert [sent.json for sent in scene.destination.writes] == [{"order_id": "1042", "cents": 500}]

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import httpx2
 import pytest
 
-from tests.gateway.wire import Wire, action_id, asked, standing
+from tests.gateway.wire import Wire, action_id, standing
 from tests.harness.ports import HOST, free_port
 
 
@@ -61,7 +61,7 @@ def test_a_result_is_still_owed_to_a_client_that_hung_up(scene, wire):
     tool = scene.tool()
     with pytest.raises(httpx2.ReadTimeout):
         wire.send(tool, wait=30, timeout=0.2)
-    action = scene.agent.wait(scene.reviewer.approve(asked(scene)))
+    action = scene.agent.wait(scene.reviewer.approve(scene.pending()[0]))
 
     assert action_id(wire.call(tool)) == action["id"]
 
@@ -88,7 +88,7 @@ def test_servers_behind_a_balancer_agree_on_races_and_on_what_a_client_gave_up(s
             opened = second.post({"id": 0, "method": "initialize", "params": hello})
             session = {"Mcp-Session-Id": opened.headers["mcp-session-id"]}
             unheard = pool.submit(wire.call, tool, wait=30, headers=session)
-            action = asked(scene)
+            action = scene.pending()[0]
             second.post({"method": "notifications/cancelled", "params": {"requestId": 1}}, session).raise_for_status()
             scene.reviewer.approve(action)
             assert unheard.result()["structuredContent"]["ok"]

@@ -2,8 +2,6 @@
 
 import json
 
-from tests.harness import eventually
-
 VERSION = "2025-11-25"
 
 
@@ -13,12 +11,6 @@ def standing(result):
 
 def action_id(result):
     return result["_meta"]["lastcall/action"]["id"]
-
-
-def asked(scene):
-    """The one action that is waiting for a reviewer."""
-    [action] = eventually(lambda: scene.agent.call("GET", "/actions?state=pending")["actions"], what="a request")
-    return action
 
 
 class Wire:

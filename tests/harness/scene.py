@@ -3,6 +3,7 @@
 from functools import cached_property
 
 from .destination import LOOKUP_PATH, Destination
+from .polling import eventually
 from .stack import unique
 
 
@@ -56,6 +57,18 @@ class Scene:
     def lookup_tool(self, name="lookup", **fields):
         """Publish a read of the destination's effects, for use as a probe."""
         return self.tool(name, undo="read_only", request={"method": "GET", "path": LOOKUP_PATH}, **fields)
+
+    def local_tool(self, name="refund", **fields):
+        """Publish a tool that the agent runs itself."""
+        return self.tool(name, service=self.service("laptop", kind="agent"), **fields)
+
+    def actions(self, **query):
+        """The agent's, oldest first."""
+        return self.agent.call("GET", "/actions", params=query)["actions"][::-1]
+
+    def pending(self, count=1):
+        """Wait until just so many actions are pending, and return them."""
+        return eventually(lambda: len(found := self.actions(state="pending")) == count and found, what="a request")
 
     def approved(self, tool, arguments=None, **fields):
         """Propose and approve, without waiting for the outcome."""

@@ -4,7 +4,6 @@ import pytest
 from django.core.management import CommandError, call_command
 
 from catalog.models import Draft, Service
-from tests.actions.desk import Desk
 from tests.conftest import installed
 from tests.harness import binaries, reply
 from tests.importers.specs import publish_drafts
@@ -16,10 +15,10 @@ def ask(*options):
     call_command("catalog", "import", "--service", "files", *options, stdout=io.StringIO())
 
 
-def test_the_reference_filesystem_server_is_imported_gated_and_run(settings, tmp_path, destination):
+def test_the_reference_filesystem_server_is_imported_gated_and_run(settings, tmp_path, desk):
     with installed():
         settings.LASTCALL_MCP_COMMANDS = {"files": [*binaries.node_program("mcp-server-filesystem"), str(tmp_path)]}
-    desk, note = Desk(destination), tmp_path / "note.txt"
+    note = tmp_path / "note.txt"
     ask("--command", "files")
     assert Draft.objects.get(tool__name="read_text_file").suggestions[0]["changes"] == {"undo": "read_only"}
     publish_drafts(confirmed=True)

@@ -10,7 +10,6 @@ from catalog.changes.plans import Unsound
 from catalog.models import Draft, Service
 from core.accounts import people
 from core.accounts.models import OPERATOR
-from tests.actions.desk import Desk
 from tests.importers.specs import NUMBER, TEXT, api, call, fields, imported, parameter, previewed, publish_drafts, tool
 
 pytestmark = pytest.mark.django_db
@@ -55,8 +54,8 @@ def test_a_query_parameter_that_only_looks_like_the_callers_is_not_put_on_every_
     assert (list(preview.entries[0].operation.arguments), preview.lacking) == ([argument], {})
 
 
-def test_a_guess_about_a_query_can_be_overruled_and_is_never_just_left_out_of_the_call(destination):
-    desk, flag = Desk(destination), parameter("include_tenant", schema={"type": "boolean"})
+def test_a_guess_about_a_query_can_be_overruled_and_is_never_just_left_out_of_the_call(desk, destination):
+    flag = parameter("include_tenant", schema={"type": "boolean"})
     source = api({"/reminders": {"delete": call("cancel", parameter("tenant_id"), flag)}})
 
     assert list(imported(source, "rent", destination.url).entries[0].operation.arguments) == ["include_tenant"]
@@ -97,8 +96,8 @@ def test_one_that_is_out_of_the_services_reach_is_pointed_out(schema, place):
     assert note.startswith(f"{place} may be a credential or a tenant")
 
 
-def test_a_path_and_both_kinds_of_body_are_filled_in_and_nothing_changes_afterwards(destination):
-    desk, form = Desk(destination), "application/x-www-form-urlencoded"
+def test_a_path_and_both_kinds_of_body_are_filled_in_and_nothing_changes_afterwards(desk, destination):
+    form = "application/x-www-form-urlencoded"
     paths = {
         "/k/{api_key}/t/{tenant_id}": {"post": call("ship", body=fields("carrier", "tenant_id"))},
         "/notes": {"post": call("note", body=fields("text", "api_key"), kind=form)},

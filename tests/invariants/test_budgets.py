@@ -15,10 +15,9 @@ from django.utils import timezone
 from approvals.invariants import setting, spec
 from approvals.models import Action, Run, Violation
 from core.accounts.models import OPERATOR
-from core.errors import Invalid, granted
+from core.errors import Invalid
 from core.wording import moment
-from reconciliation import resolutions
-from sagas import answers, opening, plans
+from sagas import opening, plans
 from sagas.plans import PlannedStep
 from tests.harness import drop, reply
 from tests.races import at_once
@@ -42,10 +41,6 @@ def saga(desk, *steps, invariants=None):
     planned = [PlannedStep(f"s{n}", *step) for n, step in enumerate(steps)]
     asked = opening.Opening(uuid.uuid4().hex, planned, invariants=spec.for_a_run(invariants))
     return opening.open_saga(desk.agent, asked)[0]
-
-
-def resolve(desk, action, finding, **fields):
-    return granted(resolutions.resolve([(desk.reviewer, resolutions.Resolution(action.pk, finding, "x", **fields))])[0])
 
 
 @pytest.mark.parametrize(("budget", "fit"), [(CENTS, 14), ({"calls": 9}, 9)])
@@ -89,7 +84,7 @@ def test_a_share_comes_back_only_when_the_effect_is_finally_none(desk):
 
     with time_machine.travel(timezone.now() + timedelta(days=3)):
         assert pay(desk, 1).state == "denied"
-        resolve(desk, unknown, "not_applied")
+        desk.resolve(unknown.pk, "not_applied")
         assert pay(desk, 100).state == "pending"
 
 
@@ -164,7 +159,7 @@ def test_a_forward_retry_needs_room_again(desk):
     desk.approve(run.actions.get(tool="ship"))
     desk.work()
     pay(desk, 41)
-    answers.answer(run.pk, answers.Answer.RETRY, note="x", by=desk.reviewer)
+    desk.answer(run, "retry")
     assert run.actions.get(position=2).error["code"] == "broken_invariant"
 
 
@@ -185,7 +180,7 @@ def test_a_call_that_the_agent_made_itself_counts_and_is_not_sent_again_past_the
     made = pay(desk, 150, already_made=True)
     assert (made.state, made.violations.get().kind, pay(desk, 1).state) == ("unknown", "invariant", "denied")
     with pytest.raises(Invalid, match="It can't be sent"):
-        resolve(desk, made, "not_applied", send_again=True)
+        desk.resolve(made.pk, "not_applied", send_again=True)
 
 
 @pytest.mark.parametrize("earlier", [[], [CENTS | {"at_most": 1000}]])

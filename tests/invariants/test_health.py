@@ -26,7 +26,7 @@ POLITE = {"clause": "The reply is polite", "rate": 1, "target": 0.5}
 
 def call(desk, *oks, **arguments):
     for ok in oks:
-        desk.destination.script(reply(body={"ok": ok}), path="/x")
+        desk.destination.script(reply(body={"ok": ok}), path="/answer")
         action = desk.after_work(desk.propose("answer", {"n": uuid.uuid4().hex} | arguments))
     return action
 
@@ -36,7 +36,7 @@ def alerts():
 
 
 def criticised(desk, critic=None, **fields):
-    desk.tool("judge", undo="read_only", request={"method": "POST", "path": "/judge"}, **critic or {})
+    desk.tool("judge", undo="read_only", **critic or {})
     secret = {"type": "object", "properties": {"token": {"type": "string", "secret": True}}}
     desk.tool("answer", undo="read_only", input_schema=secret, sampled=[POLITE | {"critic": "judge"} | fields])
 
@@ -173,7 +173,7 @@ def test_a_call_to_a_critic_counts_against_its_services_concurrency(desk):
 def test_a_critic_is_asked_again_after_its_worker_dies(desk):
     criticised(desk, critic_arguments='{"text": result.ok}', passes_when="critique.score > 3")
     desk.destination.always(reply(body={"score": 4}), path="/judge")
-    desk.destination.always(reply(body={"ok": "Hello"}), path="/x")
+    desk.destination.always(reply(body={"ok": "Hello"}), path="/answer")
     desk.propose("answer")
     desk.send(desk.claim())
     assert len(desk.claim()) == 1

@@ -14,7 +14,6 @@ import yaml
 
 from core.accounts.signin import provider
 from lastcall_client import NotInCatalog
-from tests.client.desk import actions, local_tool, pending
 from tests.harness import eventually
 from tests.harness.stack import CHECKOUT
 from tests.snippets import FENCE, PAGES, Page
@@ -70,11 +69,11 @@ def readme(page, scene):
     refund = page.python("gate", shop=shop)[tool]
     with pytest.raises(NotInCatalog):
         refund("1042", 500)
-    local_tool(scene)
+    scene.local_tool()
 
     with ThreadPoolExecutor(1) as pool:
         call = pool.submit(refund, "1042", 500)
-        scene.reviewer.approve(*pending(scene))
+        scene.reviewer.approve(*scene.pending())
         assert (call.result(), sent) == ({"id": "re_1"}, [("1042", 500)])
 
 
@@ -83,21 +82,21 @@ def tutorial(page, scene):
     page.env |= {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}", "PYTHONPATH": str(CHECKOUT / "client")}
     save(scene, "agent.py", page.text("python", "sys.argv"))
     assert page.shell("the first call").startswith("A maintainer must publish it: http")
-    local_tool(scene, summary=page.text("cel", "Refund").strip())
+    scene.local_tool(summary=page.text("cel", "Refund").strip())
 
     def run(words, decide):
         with ThreadPoolExecutor(1) as pool:
             agent = pool.submit(page.shell, words)
-            decide(*pending(scene))
+            decide(*scene.pending())
             return agent.result()
 
     assert run("it waits", scene.reviewer.approve) == "{'refunded': 4200}\n"
     assert run("it waits", lambda twin: scene.reviewer.reject(twin, "Done already.")) == "Rejected: Done already.\n"
     assert run("1043", scene.reviewer.approve).startswith("It may have happened.")
-    scene.reviewer.resolve(actions(scene)[-1], "applied")
+    scene.reviewer.resolve(scene.actions()[-1], "applied")
 
-    assert [action["state"] for action in actions(scene)][-3:] == ["succeeded", "rejected", "succeeded"]
-    assert scene.stack.rows("Action", id=actions(scene)[-1]["id"])[0]["summary"] == "Refund $42.00 for order 1043"
+    assert [action["state"] for action in scene.actions()][-3:] == ["succeeded", "rejected", "succeeded"]
+    assert scene.stack.rows("Action", id=scene.actions()[-1]["id"])[0]["summary"] == "Refund $42.00 for order 1043"
     assert (scene.stack.directory / "ledger.txt").read_text() == "1042 4200\n1043 4200\n"
     assert "verifies" in page.commands("audit verify")[0]
 
@@ -115,7 +114,7 @@ def channels(page, scene):
     scene.stack.apply(page.yaml("value_schema"))
     scene.tool("ship")
     scene.agent.call("POST", "/runs", **keyed(page.json("memory")))
-    scene.reviewer.approve(*pending(scene))
+    scene.reviewer.approve(*scene.pending())
     assert eventually(lambda: scene.destination.effects)[0].json == {"city": "Lima"}
 
     save(scene, "payroll.csv", "name,cents\nAda,500\n")

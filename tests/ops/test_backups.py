@@ -4,7 +4,6 @@ import gzip
 
 import pytest
 from django.db import connection
-from django.test import Client
 
 from approvals.artifacts import uploads
 from approvals.models import Artifact
@@ -70,14 +69,13 @@ def test_an_action_that_ran_after_the_backup_is_not_sent_again(private_scene):
         stack.evaluate("Event.objects.update(kind='')")
 
 
-def test_a_backup_holds_a_files_exact_bytes_and_nobodys_session(transactional_db, office, tmp_path):
-    content, browser = bytes(range(256)), Client()
-    uploads.upload(office.agent, content, "application/octet-stream")
-    browser.force_login(office.reviewer)
+def test_a_backup_holds_a_files_exact_bytes_and_nobodys_session(transactional_db, desk, tmp_path):
+    content, session = bytes(range(256)), desk.pages.session.session_key
+    uploads.upload(desk.agent, content, "application/octet-stream")
 
     backups.write(backup := tmp_path / "backup")
 
-    assert browser.session.session_key.encode() not in gzip.decompress(backup.read_bytes())
+    assert session.encode() not in gzip.decompress(backup.read_bytes())
     [rows] = [record for record in backups.read(backup) if getattr(record, "model", "") == "approvals.Artifact"]
     Artifact.objects.all().delete()
     with connection.cursor() as cursor:

@@ -11,14 +11,10 @@ from core.accounts.models import OPERATOR
 from core.errors import TooMany
 from sagas import memory, opening
 from sagas.plans import PlannedStep
-from tests.actions.desk import Desk
-
-pytestmark = pytest.mark.django_db
 
 
 @pytest.fixture
-def desk(destination):
-    desk = Desk(destination)
+def desk(desk):
     desk.tool("pay")
     desk.tool("tag", undo="reversible")
     return desk
@@ -70,7 +66,7 @@ def test_the_rate_refills_and_never_counts_a_replay(desk, settings, monkeypatch)
 def test_uploads_and_values_in_memory_count_toward_the_rate(desk, settings, monkeypatch):
     settings.LASTCALL_AGENT_RATE = 5
     monkeypatch.setattr(limits, "time", type("Clock", (), {"monotonic": lambda: 1000}))
-    desk._publish(contracts=[{"name": "count", "value_schema": {"type": "integer"}}])
+    desk.publish(contracts=[{"name": "count", "value_schema": {"type": "integer"}}])
     one = memory.Entry("count", 1)
     run, _ = opening.open_saga(desk.agent, opening.Opening("saga", values={"a": one}))
     memory.write(desk.agent, run.pk, {"b": one, "c": one})

@@ -5,12 +5,11 @@ from django.db import IntegrityError, connection, transaction
 
 from approvals.models import Action
 from lastcall.ops import logs
-from tests.pages.office import Office
 
 
 @pytest.mark.parametrize("formatter", [logs.Plain(), logs.Json()])
-def test_a_database_error_is_logged_without_the_row_that_it_quotes(db, formatter):
-    action = Office().propose({"password": "hunter2"}, reason="Two\nlines.")
+def test_a_database_error_is_logged_without_the_row_that_it_quotes(office, formatter):
+    action = office.propose({"password": "hunter2"}, reason="Two\nlines.")
     with pytest.raises(IntegrityError) as caught, transaction.atomic():
         Action.objects.filter(pk=action.pk).update(state="failed", in_doubt=True)
     assert ("hunter2" in str(caught.value)) == (connection.vendor == "postgresql")

@@ -15,16 +15,16 @@ def scraped(metrics):
     return {" ".join([one.name.removeprefix("lastcall_"), *one.labels.values()]): one.value for one in samples}
 
 
-def test_unsettled_actions_are_counted_as_they_stand_and_each_ending_once(office):
-    pay, metrics = office.tool("pay"), Metrics()
-    office.after_work(office.approve(office.propose(pay, {"n": "before the first scrape"})))
+def test_unsettled_actions_are_counted_as_they_stand_and_each_ending_once(desk):
+    pay, metrics = desk.tool("pay"), Metrics()
+    desk.after_work(desk.approve(desk.propose(pay, {"n": "before the first scrape"})))
     assert scraped(metrics)["actions_settled_total succeeded"] == 0
 
-    office.propose(pay, {"n": "old"})
-    office.wait(600)
-    office.propose(pay, {"n": "new"})
+    desk.propose(pay, {"n": "old"})
+    desk.wait(600)
+    desk.propose(pay, {"n": "new"})
     for number in range(3):
-        office.after_work(office.approve(office.propose(pay, {"n": number})))
+        desk.after_work(desk.approve(desk.propose(pay, {"n": number})))
 
     for found in (scraped(metrics), scraped(metrics)):
         assert (found["actions pending"], found["actions unknown"]) == (2, 0)
@@ -32,12 +32,12 @@ def test_unsettled_actions_are_counted_as_they_stand_and_each_ending_once(office
         assert (found["actions_settled_total succeeded"], found["actions_settled_total failed"]) == (3, 0)
 
 
-def test_sagas_are_counted_whether_open_stuck_or_finished_and_mere_labels_are_not(office):
-    metrics, flight = Metrics(), office.bookable("flight")
+def test_sagas_are_counted_whether_open_stuck_or_finished_and_mere_labels_are_not(desk):
+    metrics, flight = Metrics(), desk.bookable("flight")
     scraped(metrics)
-    office.propose(flight, {"n": "alone"}, run="chat")
-    office.commit(office.saga())
-    office.saga()
+    desk.propose(flight, {"n": "alone"}, run="chat")
+    desk.commit(desk.saga())
+    desk.saga()
     found = scraped(metrics)
     assert (found["runs open"], found["runs stuck"], found["runs_finished_total committed"]) == (1, 0, 1)
 

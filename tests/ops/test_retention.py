@@ -8,7 +8,6 @@ import pytest
 from django.apps import apps
 from django.db import connection
 from django.db.models import TextField
-from django.test import Client
 
 from approvals import messages
 from approvals.models import Action, Run, Violation
@@ -68,82 +67,80 @@ def test_every_column_of_text_about_an_action_or_a_run_is_either_emptied_or_know
         assert texts <= known, f"Say in retention.py, or in KEPT, what becomes of {label}'s {texts - known}"
 
 
-def test_every_copy_goes_while_keys_pages_and_the_trail_still_work(office):
+def test_every_copy_goes_while_keys_pages_and_the_trail_still_work(desk):
     marked, echo = {"who": MARK}, reply(200, {"id": MARK})
-    office.tool("get", undo="read_only", request={"method": "GET", "path": "/get"})
-    office.tool("pay", before={"tool": "get", "arguments": "args"}, summary='"Pay " + args.who')
-    office.tool("strict", input_schema={"type": "object", "properties": {"who": {"type": "integer"}}})
-    office.bookable("hotel", compensation={"arguments": "args"})
-    office.destination.script(*[echo] * 3, method="GET")
-    office.destination.script(echo, path="/pay")
-    office.destination.script(reply(400, {"error": MARK}), reply(500, {"error": MARK}), path="/ship")
-    paid = office.after_work(office.propose("pay", marked, key="paid", reason=MARK, on_behalf_of=MARK))
-    office.approve(paid, note=MARK)
-    office.propose("strict", marked, key="denied")
-    office.approve(office.propose(office.tool("ship"), marked), verdict="reject", note=MARK)
+    desk.tool("get", undo="read_only", request={"method": "GET", "path": "/get"})
+    desk.tool("pay", before={"tool": "get", "arguments": "args"}, summary='"Pay " + args.who')
+    desk.tool("strict", input_schema={"type": "object", "properties": {"who": {"type": "integer"}}})
+    desk.bookable("hotel", compensation={"arguments": "args"})
+    desk.destination.script(*[echo] * 3, method="GET")
+    desk.destination.script(echo, path="/pay")
+    desk.destination.script(reply(400, {"error": MARK}), reply(500, {"error": MARK}), path="/ship")
+    paid = desk.after_work(desk.propose("pay", marked, key="paid", reason=MARK, on_behalf_of=MARK))
+    desk.approve(paid, note=MARK)
+    desk.propose("strict", marked, key="denied")
+    desk.approve(desk.propose(desk.tool("ship"), marked), verdict="reject", note=MARK)
     with pytest.raises(Refusal):
-        opening.open_saga(office.agent, opening.Opening("refused", [PlannedStep("a", "strict", marked)]))
+        opening.open_saga(desk.agent, opening.Opening("refused", [PlannedStep("a", "strict", marked)]))
     plan = [PlannedStep("a", "hotel", marked), PlannedStep("b", "ship", marked | {"n": 1})]
-    run, _ = opening.open_saga(office.agent, opening.Opening("plan", plan, reason=MARK))
+    run, _ = opening.open_saga(desk.agent, opening.Opening("plan", plan, reason=MARK))
     for step in run.actions.all():
-        office.approve(step)
-    assert office.shown(run)["state"] == "compensated"
-    lost = office.after_work(office.approve(office.propose("ship", marked | {"n": 2})))
-    office.resolve(lost.pk, "applied", result=marked)
+        desk.approve(step)
+    assert desk.shown(run)["state"] == "compensated"
+    lost = desk.after_work(desk.approve(desk.propose("ship", marked | {"n": 2})))
+    desk.resolve(lost.pk, "applied", result=marked)
     Memo.objects.create(run=run, name="m", value=MARK, contract=DataContract.objects.create(version=1, source={}))
     sealing.seal_all()
-    copies, sent = holders(), len(office.destination.ledger)
+    copies, sent = holders(), len(desk.destination.ledger)
     assert len(copies) >= 8
 
-    office.wait(29 * DAY)
+    desk.wait(29 * DAY)
     assert purge() == (0, 0)
-    office.wait(2 * DAY)
+    desk.wait(2 * DAY)
     assert (purge(dry_run=True), holders()) == ((7, 0), copies)
     assert (purge(), holders(), purge()) == ((7, 0), set(), (0, 0))
 
     sealing.seal_all()
     assert verifying.verify().problems() == []
-    again = office.propose("pay", marked, key="paid", on_behalf_of=MARK)
-    assert (again.pk, office.after_work(again).state, len(office.destination.ledger)) == (paid.pk, "succeeded", sent)
-    assert messages.REMOVED in shapes.of_action(again, seen_by=office.agent, site="")["message"]
-    assert office.propose("strict", marked, key="denied").error["field"] == "arguments.who"
+    again = desk.propose("pay", marked, key="paid", on_behalf_of=MARK)
+    assert (again.pk, desk.after_work(again).state, len(desk.destination.ledger)) == (paid.pk, "succeeded", sent)
+    assert messages.REMOVED in shapes.of_action(again, seen_by=desk.agent, site="")["message"]
+    assert desk.propose("strict", marked, key="denied").error["field"] == "arguments.who"
     with pytest.raises(Invalid):
-        office.propose("pay", {"who": "another"}, key="paid")
-    page = Client()
-    page.force_login(office.reviewer)
+        desk.propose("pay", {"who": "another"}, key="paid")
     paths = [f"/actions/{action.pk}/" for action in Action.objects.all()] + [f"/runs/{run.pk}/"]
     for path in [*paths, f"/desk/{lost.tasks.get().pk}/"]:
-        assert "were removed" in page.get(path).text, path
+        assert "were removed" in desk.pages.get(path).text, path
     assert {violation.message for violation in Violation.objects.all()} == {messages.REMOVED}
 
 
-def test_what_is_unsettled_asked_about_or_can_still_be_undone_is_kept(office):
-    office.destination.script(drop(applied=True), path="/lost")
+def test_what_is_unsettled_asked_about_or_can_still_be_undone_is_kept(desk):
+    desk.destination.script(drop(applied=True), path="/lost")
     tools = [
-        office.tool("lost"),
-        office.tool("broken", postconditions=[{"rule": "result.id == 'another'"}]),
-        office.bookable("hotel"),
-        office.bookable("flight", point_of_no_return={"after": "90d"}),
+        desk.tool("lost"),
+        desk.tool("broken", postconditions=[{"rule": "result.id == 'another'"}]),
+        desk.bookable("hotel"),
+        desk.bookable("flight", point_of_no_return={"after": "90d"}),
     ]
     for tool in tools:
-        office.approve(office.propose(tool, {"who": MARK}))
-    office.saga(office.tool("in_open_saga"))
-    office.wait(31 * DAY)
+        desk.approve(desk.propose(tool, {"who": MARK}))
+    desk.saga(desk.tool("in_open_saga"))
+    desk.wait(31 * DAY)
     assert purge() == (0, 4)
-    office.wait(60 * DAY)
+    desk.wait(60 * DAY)
     assert purge() == (1, 3)
     assert Action.objects.exclude(purged_at=None).get().tool == "flight"
 
-    office.undo_action(Action.objects.get(tool="hotel").pk)
-    office.work()
+    desk.undo_action(Action.objects.get(tool="hotel").pk)
+    desk.work()
     assert purge() == (0, 3)  # its compensation is new
-    office.wait(31 * DAY)
+    desk.wait(31 * DAY)
     assert purge() == (2, 2)
 
 
-def test_with_a_period_set_it_happens_in_the_background(transactional_db, office, settings, monkeypatch):
-    action = office.after_work(office.approve(office.propose(office.tool("pay"), {"who": MARK})))
-    office.wait(31 * DAY)
+def test_with_a_period_set_it_happens_in_the_background(transactional_db, desk, settings, monkeypatch):
+    action = desk.after_work(desk.approve(desk.propose(desk.tool("pay"), {"who": MARK})))
+    desk.wait(31 * DAY)
     settings.LASTCALL_KEEP_FOR = timedelta(days=30)
     ended = threading.Event()
     monkeypatch.setattr(
@@ -151,4 +148,4 @@ def test_with_a_period_set_it_happens_in_the_background(transactional_db, office
     )
     retention.keep_up()
     eventually(ended.is_set)
-    assert office.read(action).arguments == {}
+    assert desk.read(action).arguments == {}

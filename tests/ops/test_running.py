@@ -8,13 +8,14 @@ from concurrent.futures import ThreadPoolExecutor
 
 import httpx2
 import pytest
+from django.utils import timezone
 from prometheus_client.parser import text_string_to_metric_families
 
+from lastcall.ops import health
 from tests.connectors.scripted_mcp import Server
 from tests.gateway.wire import Wire
 from tests.harness import eventually, reply
 from tests.harness.replies import Gate
-from tests.pages.office import Office
 
 TRACE = "00-4bf92f3577b34da6a3ce929d0e0e4736-00f067aa0ba902b7-01"
 WATCHED = {"LASTCALL_LOG_FORMAT": "json", "LASTCALL_METRICS_TOKEN": "scraper", "LASTCALL_AGENT_PENDING": "100"}
@@ -125,10 +126,7 @@ def test_traceparent_goes_from_agent_to_destination(scene):
     assert eventually(lambda: server.got("tools/call"))[0].json["params"]["_meta"]["traceparent"] == TRACE
 
 
-def test_every_page_says_when_no_worker_is_alive(db, settings, time_machine):
-    from lastcall.ops import health
-
-    office = Office()
+def test_every_page_says_when_no_worker_is_alive(office, settings, time_machine):
 
     def is_warned():
         return "No worker is running" in office.dana.get("/desk/").text
@@ -138,5 +136,5 @@ def test_every_page_says_when_no_worker_is_alive(db, settings, time_machine):
     assert is_warned()
     health.beat()
     assert not is_warned()
-    time_machine.move_to(health.timezone.now() + health.BELIEVED_FOR)
+    time_machine.move_to(timezone.now() + health.BELIEVED_FOR)
     assert is_warned()

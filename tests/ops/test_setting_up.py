@@ -82,7 +82,7 @@ def test_a_wrong_setting_is_named_and_its_password_is_not_repeated(name, value, 
     assert "hunter2" not in str(refused.value)
 
 
-def test_the_doctor_finds_a_wrong_key_a_missing_secret_and_no_worker(office, settings):
+def test_the_doctor_finds_a_wrong_key_a_missing_secret_and_no_worker(desk, settings):
     from core.keys import material, ring
     from lastcall.ops import checkups
 
@@ -91,7 +91,7 @@ def test_the_doctor_finds_a_wrong_key_a_missing_secret_and_no_worker(office, set
 
     ring.current()
     assert problems() == []
-    office.service(headers={"Authorization": {"env": "LASTCALL_SECRET_UNSET"}})
+    desk.service(headers={"Authorization": {"env": "LASTCALL_SECRET_UNSET"}})
     settings.LASTCALL_KEY_FILE, settings.LASTCALL_KEYS, settings.REDIS_URL = None, [material.new()], "redis://"
     key, worker, secret = problems()
     assert "which this process doesn't have" in key

@@ -2,13 +2,6 @@ import pytest
 
 
 @pytest.fixture
-def office(db):
-    from tests.pages.office import Office  # this file can load before Django is set up
-
-    return Office()
-
-
-@pytest.fixture
 def agency(office):
     from tests.pages.agency import Agency
 

@@ -11,15 +11,13 @@ from approvals.models import Action, Pause, Standing
 from approvals.standing import granting, history, terms
 from approvals.standing.forms import TermsForm
 from core.accounts.models import OPERATOR
-from tests.actions.desk import Desk
 
 WITH_A_PIN = {"properties": {"card": {"properties": {"pin": {"secret": True}}}}}
 CARD = {"cents": 5, "card": {"pin": 1234, "kind": "debit"}}
 
 
 @pytest.fixture
-def desk(db, destination):
-    desk = Desk(destination)
+def desk(desk):
     desk.tool(input_schema=WITH_A_PIN)
     return desk
 

@@ -103,14 +103,14 @@ def test_a_read_that_fails_is_retried_and_then_a_person_is_asked(scene, order):
 
 
 @pytest.mark.parametrize(("per_second", "count"), [(1, 15), (0.05, 2)])
-def test_a_rate_limit_does_not_make_every_last_look_stale_before_its_turn(office, per_second, count):
-    office.service(limits={"per_second": per_second})
-    look = office.tool("look", undo="read_only", request={"method": "GET", "path": "/effects"})
-    tool = office.tool("assign", undo="reversible", compensation={"tool": "restore"}, before={"tool": look})
+def test_a_rate_limit_does_not_make_every_last_look_stale_before_its_turn(desk, per_second, count):
+    desk.service(limits={"per_second": per_second})
+    look = desk.tool("look", undo="read_only", request={"method": "GET", "path": "/effects"})
+    tool = desk.tool("assign", undo="reversible", compensation={"tool": "restore"}, before={"tool": look})
     for number in range(count):
-        office.propose(tool, {"n": number})
+        desk.propose(tool, {"n": number})
 
     for _ in range(4 * count):
-        office.wait(1 / per_second)
+        desk.wait(1 / per_second)
 
-    assert office.paths == ["assign"] * count
+    assert desk.paths == ["assign"] * count

@@ -13,10 +13,6 @@ from tests.harness import reply
 from tests.unknowns.tools import QUICK, open_task, tasks_of
 
 
-def local(scene, **fields):
-    return scene.tool("rm", service=scene.service("laptop", kind="agent"), **fields)
-
-
 def claimed(scene, tool):
     action = scene.agent.wait(scene.approved(tool, {"path": "a"}))
     scene.agent.claim(action)
@@ -24,7 +20,7 @@ def claimed(scene, tool):
 
 
 def test_a_permit_follows_approval_and_is_given_once(scene):
-    action = scene.agent.propose(local(scene), {"path": "a"})
+    action = scene.agent.propose(scene.local_tool(), {"path": "a"})
     assert "reviewer" in scene.agent.claim(action, expect=409)["detail"]
     scene.reviewer.approve(action, arguments={"path": "b"})
     assert scene.agent.wait(action)["waiting_for"] == "agent"
@@ -52,11 +48,11 @@ def test_a_permit_follows_approval_and_is_given_once(scene):
     ],
 )
 def test_a_report_is_held_to_the_tools_rules(scene, rules, report, state):
-    assert scene.agent.report(claimed(scene, local(scene, outcomes=rules)), **report)["state"] == state
+    assert scene.agent.report(claimed(scene, scene.local_tool(outcomes=rules)), **report)["state"] == state
 
 
 def test_a_missing_report_is_in_doubt_and_a_late_one_settles_it(scene):
-    action = claimed(scene, local(scene, timeout="100ms"))
+    action = claimed(scene, scene.local_tool(timeout="100ms"))
     assert "never reported" in open_task(scene, action)["why"]
 
     assert scene.agent.report(action, outcome="succeeded", result=1)["state"] == "succeeded"
@@ -64,7 +60,7 @@ def test_a_missing_report_is_in_doubt_and_a_late_one_settles_it(scene):
 
 
 def test_a_late_report_that_contradicts_a_person_opens_a_task_and_can_correct_the_record(scene):
-    action = claimed(scene, local(scene, timeout="100ms"))
+    action = claimed(scene, scene.local_tool(timeout="100ms"))
     scene.agent.until(action, "unknown")
     scene.reviewer.resolve(action, "not_applied")
 
@@ -76,7 +72,7 @@ def test_a_late_report_that_contradicts_a_person_opens_a_task_and_can_correct_th
 
 
 def test_a_late_success_stops_the_resend_that_a_person_had_asked_for(scene):
-    action = claimed(scene, local(scene, timeout="100ms"))
+    action = claimed(scene, scene.local_tool(timeout="100ms"))
     scene.agent.until(action, "unknown")
     assert scene.reviewer.resolve(action, "not_applied", send_again=True)["waiting_for"] == "agent"
 
@@ -85,7 +81,7 @@ def test_a_late_success_stops_the_resend_that_a_person_had_asked_for(scene):
 
 
 def test_a_safe_tool_gets_a_new_permit_after_a_missing_report(scene):
-    action = claimed(scene, local(scene, timeout="100ms", repeat="safe", retry=QUICK))
+    action = claimed(scene, scene.local_tool(timeout="100ms", repeat="safe", retry=QUICK))
 
     assert scene.agent.wait(action)["effect"] == "unknown"
     assert scene.agent.claim(action)["attempt"] == 2
@@ -94,7 +90,7 @@ def test_a_safe_tool_gets_a_new_permit_after_a_missing_report(scene):
 def test_a_permit_is_given_only_after_a_last_look(scene):
     order = {"status": "paid"}
     scene.destination.always(reply(200, lambda request: order))
-    tool = local(scene, before={"tool": scene.tool("get", undo="read_only"), "watch": "before.status"})
+    tool = scene.local_tool(before={"tool": scene.tool("get", undo="read_only"), "watch": "before.status"})
     first, second = (scene.agent.propose(tool, {"n": n}) for n in (1, 2))
     scene.agent.claim(scene.reviewer.approve(first))
     scene.reviewer.approve(second)
@@ -130,47 +126,47 @@ def test_a_manual_tool_is_a_task_once_it_is_approved(scene, finding, state):
     assert tasks_of(scene, action, closed_at=None) == []
 
 
-def told(office, action, outcome, **fields):
-    return granted(permits.report([(office.agent, permits.Report(action.pk, outcome, **fields))])[0])
+def told(desk, action, outcome, **fields):
+    return granted(permits.report([(desk.agent, permits.Report(action.pk, outcome, **fields))])[0])
 
 
-def test_a_failure_reported_after_an_acceptance_settles_it(office):
-    tool = office.tool("export", **office.agents_own(), outcomes={"pending_when": 'result == "queued"'})
-    action = office.approve(office.propose(tool))
-    permits.claim([(office.agent, action.pk)])
-    told(office, action, "succeeded", result="queued")
+def test_a_failure_reported_after_an_acceptance_settles_it(desk):
+    tool = desk.tool("export", **desk.agents_own(), outcomes={"pending_when": 'result == "queued"'})
+    action = desk.approve(desk.propose(tool))
+    permits.claim([(desk.agent, action.pk)])
+    told(desk, action, "succeeded", result="queued")
 
-    assert told(office, action, "failed").state == "failed"
+    assert told(desk, action, "failed").state == "failed"
 
 
-def test_a_late_report_is_heard_after_a_compensation_has_gone_to_a_person(office):
-    run = office.saga(office.bookable("charge", cancel=office.agents_own()))
-    office.abort(run)
-    office.work()
+def test_a_late_report_is_heard_after_a_compensation_has_gone_to_a_person(desk):
+    run = desk.saga(desk.bookable("charge", cancel=desk.agents_own()))
+    desk.abort(run)
+    desk.work()
     refund = Action.objects.get(compensates__isnull=False)
-    permits.claim([(office.agent, refund.pk)])
-    office.wait(600)
-    office.resolve(refund.pk, "not_applied", send_again=True)
-    office.wait(600)
-    assert office.read(refund).waiting_for == "person"
+    permits.claim([(desk.agent, refund.pk)])
+    desk.wait(600)
+    desk.resolve(refund.pk, "not_applied", send_again=True)
+    desk.wait(600)
+    assert desk.read(refund).waiting_for == "person"
 
-    assert told(office, refund, "succeeded").state == "succeeded"
+    assert told(desk, refund, "succeeded").state == "succeeded"
 
 
-def test_a_report_that_comes_after_retention_makes_no_compensation_from_nothing_and_goes_in_its_turn(office):
-    tool = office.bookable("hotel", compensation={"arguments": "args"}, **office.agents_own())
-    action = office.after_work(office.approve(office.propose(tool, {"room": 7})))
-    granted(permits.claim([(office.agent, action.pk)])[0])
-    office.wait(3600)
-    office.resolve(action.pk, "not_applied")
-    office.wait(2 * 86400)
+def test_a_report_that_comes_after_retention_makes_no_compensation_from_nothing_and_goes_in_its_turn(desk):
+    tool = desk.bookable("hotel", compensation={"arguments": "args"}, **desk.agents_own())
+    action = desk.after_work(desk.approve(desk.propose(tool, {"room": 7})))
+    granted(permits.claim([(desk.agent, action.pk)])[0])
+    desk.wait(3600)
+    desk.resolve(action.pk, "not_applied")
+    desk.wait(2 * 86400)
     assert retention.purge(timedelta(days=1)) == (1, 0)
 
-    granted(permits.report([(office.agent, permits.Report(action.pk, "succeeded", "Room 7"))])[0])
-    reopened = office.resolve(action.pk, "applied")
+    granted(permits.report([(desk.agent, permits.Report(action.pk, "succeeded", "Room 7"))])[0])
+    reopened = desk.resolve(action.pk, "applied")
 
     assert (reopened.state, list(reopened.compensation)) == ("succeeded", ["problem"])
     assert reopened.result == "Room 7"
-    office.wait(2 * 86400)
+    desk.wait(2 * 86400)
     retention.purge(timedelta(days=1))
-    assert (office.read(action).result, action.attempts.get().reply) == (None, "")
+    assert (desk.read(action).result, action.attempts.get().reply) == (None, "")

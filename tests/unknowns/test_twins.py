@@ -67,27 +67,27 @@ def test_of_twins_that_race_in_separate_transactions_only_one_runs_unattended():
         assert list(pool.map(state, range(40))).count("ready") == 5
 
 
-def test_what_a_late_reply_shows_to_have_landed_has_twins_again(office):
-    tool = office.tool("assign", undo="reversible", compensation={"tool": "restore"})
-    office.propose(tool)
-    call = office.freeze()
-    office.resolve(call.action_id, "not_applied")
+def test_what_a_late_reply_shows_to_have_landed_has_twins_again(desk):
+    tool = desk.tool("assign", undo="reversible", compensation={"tool": "restore"})
+    desk.propose(tool)
+    call = desk.freeze()
+    desk.resolve(call.action_id, "not_applied")
 
-    office.send([call])
+    desk.send([call])
 
-    assert office.after_work(office.propose(tool)).state == "pending"
-    assert office.paths == ["assign"]
+    assert desk.after_work(desk.propose(tool)).state == "pending"
+    assert desk.paths == ["assign"]
 
 
-def test_a_probe_without_the_key_does_not_take_a_compensated_twin_for_this_action(office):
-    look = office.tool("look", undo="read_only", request={"method": "GET", "path": "/effects"})
+def test_a_probe_without_the_key_does_not_take_a_compensated_twin_for_this_action(desk):
+    look = desk.tool("look", undo="read_only", request={"method": "GET", "path": "/effects"})
     reconcile = {"probe": {"tool": look}, "applied_when": 'probe.items.exists(c, c.path == "/charge")'}
-    first = office.after_work(office.approve(office.propose(office.bookable("charge", reconcile=reconcile))))
-    office.undo_action(first.pk)
-    office.work()
-    office.destination.script(drop(applied=False))
+    first = desk.after_work(desk.approve(desk.propose(desk.bookable("charge", reconcile=reconcile))))
+    desk.undo_action(first.pk)
+    desk.work()
+    desk.destination.script(drop(applied=False))
 
-    second = office.after_work(office.approve(office.propose("charge")))
+    second = desk.after_work(desk.approve(desk.propose("charge")))
 
-    assert office.paths == ["charge", "cancel_charge"]
+    assert desk.paths == ["charge", "cancel_charge"]
     assert second.state == "unknown"

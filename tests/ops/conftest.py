@@ -1,3 +1,0 @@
-from tests.sagas.conftest import office
-
-__all__ = ["office"]

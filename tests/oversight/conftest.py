@@ -1,3 +1,0 @@
-from tests.pages.conftest import office
-
-__all__ = ["office"]
