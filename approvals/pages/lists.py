@@ -3,17 +3,18 @@
 from typing import Any
 
 from django import forms
-from django.db.models import QuerySet
+from django.db.models import OuterRef, QuerySet, Subquery
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
 from django.utils.choices import CallableChoiceIterator
 from django.utils.html import format_html
 
-from approvals.models import Action
+from approvals.models import Action, Run
 from catalog.models import Tool
 from core.accounts.models import Agent
 from core.errors import Invalid
+from core.wording import counted
 
 PAGE_SIZE = 50
 MOST_SUGGESTED = 20
@@ -23,6 +24,18 @@ HEAVY = ("arguments", "proposed_arguments", "masked_arguments", "before", "resul
 
 def light(actions: QuerySet[Action]) -> QuerySet[Action]:
     return actions.select_related("agent").defer(*HEAVY)
+
+
+def opening_of(run_field: str) -> Subquery:
+    """The summary of a saga's first step, which its title starts with."""
+    return Subquery(Action.objects.filter(run=OuterRef(run_field), position=1).values("summary")[:1])
+
+
+def run_title(run: Run, opening: str | None) -> str:
+    if not run.is_saga:
+        return run.name
+    more = f", and {counted(run.size - 1, 'more step')}" if run.size > 1 else ""
+    return f"{opening}{more}" if opening else "A saga with no steps yet"
 
 
 def one_of(label: str, anything: str, choices: Any) -> forms.CharField:

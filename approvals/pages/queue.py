@@ -14,6 +14,7 @@ from django.http import HttpRequest
 
 from approvals import access, presence, search
 from approvals.decisions import claims
+from approvals.intake.checks import may_be_a_repeat
 from approvals.models import Action, Claim, Decision, Verdict
 from approvals.pages import lists
 from approvals.states import State, Wait
@@ -45,12 +46,14 @@ class Place(forms.Form):
 @dataclass(frozen=True)
 class Row:
     first: Action
+    title: str
     size: int
     due: datetime
     picks: list[str]  # each request's id and digest; none if there are too many to decide together
     claim: Claim | None
     is_awaited: bool
     is_approved_by_me: bool
+    may_repeat: bool
 
     @property
     def pk(self) -> str:
@@ -64,7 +67,7 @@ class Row:
     @property
     def looks(self) -> object:
         holder = self.claim and self.claim.reviewer_id
-        return self.pk, self.size, self.picks, holder, self.is_awaited, self.is_approved_by_me
+        return self.pk, self.size, self.picks, holder, self.is_awaited, self.is_approved_by_me, self.may_repeat
 
 
 class Queue:
@@ -109,12 +112,17 @@ class Queue:
     @cached_property
     def rows_and_next(self) -> list[Row]:
         cards = self._cards()
-        listed = lists.light(access.actions(self.user)).select_related("run").annotate(undo=F("version__undo"))
+        listed = lists.light(access.actions(self.user)).select_related("run")
+        listed = listed.annotate(undo=F("version__undo"), opening=lists.opening_of("run"))
         firsts = listed.in_bulk([card["first"] for card in cards])
         members = defaultdict(list, {pk: [(pk, action.digest)] for pk, action in firsts.items()})
         runs = [card["card"] for card in cards if 1 < card["size"] <= MOST_TOGETHER]
-        for run_id, pk, digest in self.actions.filter(run__in=runs).order_by("pk").values_list("run", "pk", "digest"):
+        repeats = {pk for pk, action in firsts.items() if may_be_a_repeat(action.requirements)}
+        in_runs = self.actions.filter(run__in=runs).order_by("pk").values_list("run", "pk", "digest", "requirements")
+        for run_id, pk, digest, requirements in in_runs:
             members[run_id].append((pk, digest))
+            if may_be_a_repeat(requirements):
+                repeats.add(pk)
         ids = {pk for pairs in members.values() for pk, _ in pairs}
         held = claims.on(ids)
         votes = Decision.objects.filter(action__in=ids, reviewer=self.user, verdict=Verdict.APPROVE)
@@ -126,12 +134,14 @@ class Queue:
             own = [first.pk, *(pk for pk, _ in pairs)]
             return Row(
                 first,
+                lists.run_title(first.run, first.opening) if first.run and card["size"] > 1 else first.summary,
                 card["size"],
                 card["due"],
                 [f"{pk}:{digest}" for pk, digest in pairs],
                 next((held[pk] for pk in own if pk in held), None),
                 not self.awaited.isdisjoint([first.run_id, *own]),
                 bool(pairs) and approved.issuperset(pairs),
+                not repeats.isdisjoint(own),
             )
 
         return list(map(row, cards))

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from django.db.models import Exists, OuterRef, QuerySet, Subquery
+from django.db.models import Exists, OuterRef, QuerySet
 
 from approvals import access
 from approvals.models import Action, Run, RunState, Task
@@ -11,7 +11,6 @@ from approvals.pages import lists
 from approvals.states import UNSETTLED, Effect, Wait
 from core.accounts.models import User
 from core.errors import NotFound
-from core.wording import counted
 from sagas.pivots import STANDS
 
 
@@ -38,7 +37,7 @@ def described(user: User) -> QuerySet[Any]:
     steps = actions.exclude(position=None, former_position=None)
     runs = access.runs(user).select_related("agent", "undoes").defer(*(f"undoes__{name}" for name in lists.HEAVY))
     return runs.annotate(
-        opening=Subquery(actions.filter(position=1).values("summary")[:1]),
+        opening=lists.opening_of("pk"),
         has_standing=Exists(steps.filter(effect__in=STANDS)),
         has_compensated=Exists(steps.filter(effect=Effect.COMPENSATED)),
         has_unsettled=Exists(actions.filter(state__in=UNSETTLED)),
@@ -65,12 +64,7 @@ class Heading:
     @property
     def title(self) -> str:
         run = self.run
-        if run.undoes:
-            return f"Undo: {run.undoes.summary}"
-        if not run.is_saga:
-            return run.name
-        more = f", and {counted(run.size - 1, 'more step')}" if run.size > 1 else ""
-        return f"{self.row.opening}{more}" if self.row.opening else "A saga with no steps yet"
+        return f"Undo: {run.undoes.summary}" if run.undoes else lists.run_title(run, self.row.opening)
 
     @property
     def kind(self) -> str:

@@ -30,6 +30,22 @@ def test_a_plan_is_one_row_that_shows_where_its_point_of_no_return_falls(office,
     assert f'/inbox/runs/{run.pk}/" aria-current' in response.text
 
 
+def test_a_plans_row_has_the_title_of_its_card_even_if_its_first_step_needs_nobody(office, agency):
+    run = agency.plan("list_charges", "book", "ship")
+    response = office.dana.get("/inbox/")
+    [row] = response.context["rows"]
+    assert row.title == f"{run.actions.get(position=1).summary}, and 2 more steps"
+    assert f"<h1><bdi>{row.title}</bdi></h1>" in response.text
+
+
+def test_the_list_marks_a_possible_repeat_alone_or_anywhere_in_a_run(office):
+    office.propose({"order": "A"}), office.propose({"order": "A"})
+    chat(office, {"order": "B"}, {"order": "A"})
+    response = office.dana.get("/inbox/")
+    assert [row.may_repeat for row in response.context["rows"]] == [False, True, True]
+    assert re.findall('<a class="row" href="/inbox/.*?</a>', response.text, re.DOTALL)[1].count("May be a repeat") == 1
+
+
 def test_approving_a_plan_that_cannot_be_undone_takes_a_second_step_and_opens_the_next(office, agency):
     run, loose = agency.plan("book", "ship"), office.propose()
     assert agency.decide(run, "approve").status_code == 422
