@@ -32,7 +32,7 @@ def pause(scope: Scope, name: str = "", *, why: str = "", by: Actor) -> None:
         subject = _ref(scope, name)
         about = {"why": why, "paused_by": by.name, "user": by if isinstance(by, User) else None}
         if Pause.objects.get_or_create(scope=scope, name=name, defaults=about)[1]:
-            record("pause.began", subject, actor=by)
+            record("pause.began", subject, actor=by, name=name)
 
 
 def resume(scope: Scope, name: str = "", *, by: Actor) -> None:
@@ -42,7 +42,7 @@ def resume(scope: Scope, name: str = "", *, by: Actor) -> None:
             raise NotFound(f"There is no pause on {Pause(scope=scope, name=name).subject}.")
         access.ensure_may_resume(by, found)
         found.delete()
-        record("pause.ended", subject, actor=by)
+        record("pause.ended", subject, actor=by, name=name)
         # Each is cleared afresh, so one that another pause covers goes back to waiting.
         free = waiting().select_for_update(skip_locked=True, no_key=True)
         Action.objects.filter(pk__in=free.values("pk")).update(due_at=timezone.now())

@@ -51,7 +51,8 @@ def _begin(version_id: str, clause: str, why: str) -> None:
     version = Version.objects.select_related("tool").get(pk=version_id)
     name, holds = version.tool.name, version.spec.health.when_below == "ask"
     drop = writes.insert(Drop(tool=name, version=version, clause=clause, why=why, holds=holds))
-    record("health.dropped", version.tool.ref, actor=WORKER, drop=drop.pk, version=version.number, holds=holds)
+    facts = {"name": name, "drop": drop.pk, "version": version.number, "holds": holds}
+    record("health.dropped", version.tool.ref, actor=WORKER, **facts)
     title = f"{name}, version {version.number}, has fallen below its target"
     outbox.alert(title, f"{why} {HELD}" if holds else why, path=reverse("tool", args=[name]))
 
@@ -70,7 +71,7 @@ def lift(drop_id: str, *, by: Actor) -> Drop:
 def _end(drop: Drop, *, by: Actor) -> None:
     ref = drop.version.tool.ref
     writes.update(drop, ended_at=timezone.now())
-    record("health.recovered" if by == WORKER else "health.lifted", ref, actor=by, drop=drop.pk)
+    record("health.recovered" if by == WORKER else "health.lifted", ref, actor=by, name=drop.tool, drop=drop.pk)
 
 
 def held(actions: Iterable[Action]) -> set[str]:

@@ -27,7 +27,7 @@ def day() -> forms.DateField:
 class Filters(forms.Form):
     actor = _text("Who")
     kind = _text("Kind of event")
-    subject = _text("About (name or id)")
+    subject = _text("About (person, agent or id)")
     since = day()
     until = day()
 

@@ -41,7 +41,7 @@ def _details(event: Event) -> list[tuple[str, object]]:
     return [
         (name, ", ".join(map(str, value)) or "none" if isinstance(value, list) else value)
         for name, value in event.data.items()
-        if name != "name"
+        if name != "name" and value is not None
     ]
 
 

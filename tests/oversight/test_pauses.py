@@ -69,6 +69,12 @@ def test_anyone_can_pause_everything_and_everyone_is_told(office):
     assert Event.objects.get(kind="pause.began").actor == office.dana.user.ref
 
 
+def test_the_audit_page_names_what_was_paused(office):
+    office.dana.post("/catalog/pauses/", {"scope": "tool", "name": "refund"})
+    [(_, about, _)] = office.person("ada", "admin").get("/audit/?kind=pause").context["rows"]
+    assert about == "refund"
+
+
 @pytest.mark.parametrize(("role", "may"), [("reviewer", False), ("maintainer", True), ("admin", True)])
 def test_a_colleagues_pause_is_ended_only_by_a_maintainer_or_an_admin(office, role, may):
     office.dana.post("/catalog/pauses/", {"scope": "tool", "name": "refund"})
