@@ -1,5 +1,6 @@
 """Tags and filters for every page. Anything that an agent or a destination wrote goes through `visible` or `fields`."""
 
+import re
 from datetime import datetime
 from functools import cache
 from typing import Any
@@ -44,6 +45,12 @@ def masked_reply(lookup: Lookup) -> str:
 @register.filter
 def visible(text: object, limit: int = values.LONGEST_TEXT) -> SafeString:
     return values.visible(str(text), limit)
+
+
+@register.filter
+def with_code(text: object) -> SafeString:
+    """For Lastcall's own messages, which put code between backticks. An agent's text keeps every character."""
+    return mark_safe(re.sub("`([^`]+)`", r"<code>\1</code>", visible(text)))
 
 
 @register.simple_tag

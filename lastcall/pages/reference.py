@@ -33,7 +33,7 @@ def _contents() -> dict[str, Any]:
         for name, schema in schemas.items()
         if name not in bodies
     ]
-    return {"about": _words(document["info"]), "calls": calls, "shapes": shapes}
+    return {"about": document["info"]["description"], "calls": calls, "shapes": shapes}
 
 
 def _call(method: str, path: str, operation: dict[str, Any], schemas: dict[str, Any]) -> dict[str, Any]:
@@ -50,15 +50,10 @@ def _call(method: str, path: str, operation: dict[str, Any], schemas: dict[str, 
     about = {
         "id": operation["operationId"],
         "title": operation["summary"],
-        "description": _words(operation),
+        "description": operation.get("description", ""),
         "body": body,
     }
     return about | {"method": method.upper(), "path": path, "fields": fields, "replies": replies}
-
-
-def _words(part: dict[str, Any]) -> list[str]:
-    """Its description, in pieces of which every second one is code."""
-    return list(part["description"].split("`")) if "description" in part else []
 
 
 def _content(part: dict[str, Any]) -> Any:
@@ -71,7 +66,7 @@ def _fields(schema: dict[str, Any]) -> list[dict[str, Any]]:
 
 
 def _field(name: str, schema: dict[str, Any], is_required: bool) -> dict[str, Any]:
-    return {"name": name, "types": _types(schema), "is_required": is_required, "about": _words(schema)}
+    return {"name": name, "types": _types(schema), "is_required": is_required, "about": schema.get("description", "")}
 
 
 def _types(schema: dict[str, Any]) -> list[dict[str, str]]:

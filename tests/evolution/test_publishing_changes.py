@@ -50,7 +50,7 @@ def test_the_pages_refuse_replay_and_then_show_who_still_pins(studio):
     studio.draft(CAPPED)
 
     blocked = studio.ann.open("publish/?tool=pay")
-    assert "raise `version` to 2" in blocked.text
+    assert "raise <code>version</code> to 2" in blocked.html
     assert "/catalog/tools/pay/replay/" in blocked.html
     assert "1 would now be refused" in studio.ann.open("tools/pay/replay/").text
 
@@ -67,7 +67,7 @@ def test_the_pages_refuse_replay_and_then_show_who_still_pins(studio):
 def test_going_back_keeps_the_major_and_is_compared_like_any_change(studio):
     studio.apply(tool(version=2))
 
-    assert "raise `version` to 3" in studio.ann.post("tools/pay/versions/1/", {}).text
+    assert "raise <code>version</code> to 3" in studio.ann.post("tools/pay/versions/1/", {}).html
 
 
 def test_publishing_says_when_it_retires_an_earlier_major(studio):
@@ -84,7 +84,7 @@ def test_an_import_that_breaks_callers_needs_the_version_raised(studio, catalog,
         return studio.ann.open("publish/?tool=mail")
 
     imported("to").send()
-    assert "arguments.subject is now held to `required`. To publish it, raise" in imported("to", "subject").text
+    assert "arguments.subject is now held to <code>required</code>. To publish it" in imported("to", "subject").html
 
 
 def test_a_replay_does_not_confirm_a_guess_at_a_secret(studio, apply):

@@ -22,7 +22,7 @@ def test_a_maintainer_sees_the_replay_raises_the_version_and_retires_the_old_one
         page.goto(f"/catalog/publish/?tool={tool}")
 
     review_with("[name^=preconditions][name$=rule]", "args.cents < 100")
-    expect(page.get_by_text("raise `version` to 2")).to_be_visible()
+    expect(page.get_by_text("raise version to 2")).to_be_visible()
     expect(page.get_by_text("Of 2 recent calls, 1 would now be refused")).to_be_visible()
     review_with("[name=version]", "2")
     page.locator("[name=note]").fill("Finance lowered the limit.")
