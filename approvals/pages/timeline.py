@@ -81,11 +81,14 @@ def of(action: Action, tasks: Sequence[Task], masking: Masking) -> list[Moment]:
         if action.compensates_id
         else (f"{action.agent.name} proposed it", "agent")
     )
+    attempts = action.attempts.all()
+    if any(task.kind == Task.Kind.MANUAL for task in tasks):
+        attempts = attempts.exclude(branch="")  # handed to a person, so nothing was sent and no reply is due
     moments = [
         Moment(action.created_at, *origin),
         *(_decision(decision, action) for decision in decisions),
         *(_event(event) for event in events.order_by("pk") if event.kind != "action.pending" or "was" in event.data),
-        *map(_attempt, action.attempts.all()),
+        *map(_attempt, attempts),
         *map(_lookup, action.lookups.all()),
         *(moment for task in tasks for moment in _task(task)),
     ]

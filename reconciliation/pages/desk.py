@@ -60,7 +60,7 @@ def desk(request: HttpRequest) -> HttpResponse:
 def _sections(user: User, places: list[tuple[Group, str]]) -> list[dict[str, Any]]:
     """An outage gets a section of its own. Lone tasks that follow one another share one."""
     rows = access.tasks(user).select_related("owner", "action__agent").defer(*(f"action__{f}" for f in lists.HEAVY))
-    tasks = rows.in_bulk([task_id for _, task_id in places])
+    tasks = rows.annotate(opening=lists.opening_of("run")).in_bulk([task_id for _, task_id in places])
     sections = []
     for outage, members in groupby(places, key=lambda place: place[0] if place[0].is_outage else None):
         listed = [tasks[task_id] for _, task_id in members]

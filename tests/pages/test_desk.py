@@ -23,6 +23,20 @@ def ask(kind, action):
         tasks.open_task(kind, "Something is off.", action=action)
 
 
+def test_an_idle_saga_is_listed_by_its_first_step(office, agency):
+    run = agency.plan("book")
+    with writing():
+        tasks.open_task(Task.Kind.IDLE, "It was left open.", run=run)
+    assert run.actions.get().summary in office.dana.get("/desk/").text
+
+
+def test_work_for_a_person_is_not_said_to_await_a_reply(office):
+    action = office.sent(Branch.SUCCESS, {"id": "1"})
+    assert "with no reply yet" in office.dana.get(f"/actions/{action.pk}/").text
+    ask(Task.Kind.MANUAL, action)
+    assert "with no reply yet" not in office.dana.get(f"/actions/{action.pk}/").text
+
+
 @pytest.mark.parametrize(
     ("name", "state"),
     [("applied", "succeeded"), ("not_applied", "failed"), ("send_again", "ready"), ("partial", "partial")],
