@@ -17,6 +17,7 @@ import sys
 import tempfile
 
 import django
+import hypothesis
 import pytest
 import time_machine
 from django.conf import settings
@@ -34,6 +35,12 @@ from tests.harness.trail import unguarded
 STACK_ENV = {"LASTCALL_SECRET_TEST": "secret-from-the-environment"}
 SHORT_LEASES = STACK_ENV | {"LASTCALL_LEASE_MARGIN": "2"}
 IN_PROCESS_POSTGRES = pytest.StashKey[Postgres | MissingBinary]()
+
+# The same examples in every run, and no limit that a busy machine could miss.
+hypothesis.settings.register_profile(
+    "steady", derandomize=True, database=None, deadline=None, suppress_health_check=list(hypothesis.HealthCheck)
+)
+hypothesis.settings.load_profile("steady")
 
 
 @contextlib.contextmanager
@@ -159,6 +166,15 @@ def office(db):
     from tests.pages.office import Office
 
     return Office()
+
+
+@pytest.fixture
+def channels_read_once(monkeypatch):
+    """For counting queries: Lastcall otherwise asks again, every so often, whether there is a notice channel."""
+    from approvals.notices import outbox
+
+    monkeypatch.setattr(outbox, "known", outbox.Listeners())
+    monkeypatch.setattr(outbox, "FRESH_FOR", 3600)
 
 
 # A running Lastcall

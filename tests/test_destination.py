@@ -6,13 +6,15 @@ import httpx2
 import pytest
 
 from tests.harness import Gate, drop, endless, eventually, hang, huge, late, reply
+from tests.harness.polling import DEADLINE
 
+IMPATIENT = httpx2.Timeout(DEADLINE, read=0.2)  # which runs only once the request has been sent
 KEYED = {"Idempotency-Key": "k1"}
 
 
 @pytest.fixture
 def http(destination):
-    with httpx2.Client(base_url=destination.url, trust_env=False, verify=False, timeout=10) as client:
+    with httpx2.Client(base_url=destination.url, trust_env=False, verify=False, timeout=DEADLINE) as client:
         yield client
 
 
@@ -43,7 +45,7 @@ def test_a_lost_reply_may_or_may_not_hide_an_effect(destination, http, fault, er
     destination.script(fault(applied=applied))
 
     with pytest.raises(error):
-        http.post("/charges", timeout=0.5 if fault is hang else 10)
+        http.post("/charges", timeout=IMPATIENT if fault is hang else DEADLINE)
 
     destination.wait_for_writes()
     eventually(lambda: len(destination.effects) == applied)
@@ -52,7 +54,7 @@ def test_a_lost_reply_may_or_may_not_hide_an_effect(destination, http, fault, er
 def test_a_late_effect_lands_after_the_caller_has_gone(destination, http):
     destination.script(late(gate := Gate()))
     with pytest.raises(httpx2.ReadTimeout):
-        http.post("/charges", json={"reference": "r1"}, timeout=0.2)
+        http.post("/charges", json={"reference": "r1"}, timeout=IMPATIENT)
     assert http.get("/effects").json()["items"] == []
 
     gate.release()

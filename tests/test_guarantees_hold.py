@@ -9,7 +9,7 @@ import pytest
 import time_machine
 from django.db import transaction
 from django.db.models import Q
-from hypothesis import HealthCheck, Phase, settings
+from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule, run_state_machine_as_test
 
@@ -285,10 +285,9 @@ def new_world(db, caplog):
 
 
 def test_the_guarantees_hold_whatever_the_order_of_events(new_world):
-    options = {"derandomize": True, "database": None, "deadline": None, "suppress_health_check": list(HealthCheck)}
 
     run_state_machine_as_test(
-        new_world, settings=settings(max_examples=15, stateful_step_count=25, phases=[Phase.generate], **options)
+        new_world, settings=settings(max_examples=15, stateful_step_count=25, phases=[Phase.generate])
     )
 
     assert {"action.unknown", "action.compensated", "action.failed", "run.compensated", "contradiction"} <= SEEN.keys()

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from core import exactjson
@@ -82,7 +82,6 @@ def test_a_reply_that_cannot_be_stored_as_json_stays_text(text):
     assert parse_reply(text) == text
 
 
-@settings(deadline=None, database=None, derandomize=True)
 @given(VALUES)
 def test_any_reply_can_be_stored_and_read_back(value):
     stored = dumps(parse_reply(json.dumps(value)))

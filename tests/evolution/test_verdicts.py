@@ -2,7 +2,7 @@ from collections import Counter
 from itertools import product
 
 import pytest
-from hypothesis import HealthCheck, given, seed, settings
+from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 
 from approvals.intake.checks import check
@@ -112,7 +112,7 @@ def test_a_compatible_version_refuses_no_input_that_the_old_one_accepted(monkeyp
         return check(Action(tool="pay", arguments=arguments, version_id=None), tool).denial is None
 
     @seed(8)
-    @settings(max_examples=300, deadline=None, database=None, suppress_health_check=list(HealthCheck))
+    @settings(max_examples=300)
     @given(st.data(), st.sampled_from(["input_schema", "preconditions"] * 3 + list(PARTS)))
     def holds(data, changed):
         written = data.draw(st.fixed_dictionaries({changed: PARTS[changed]}))

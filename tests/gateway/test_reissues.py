@@ -3,10 +3,10 @@
 import socket
 from concurrent.futures import ThreadPoolExecutor
 
-import httpx2
 import pytest
 
-from tests.gateway.wire import Wire, action_id, standing
+from tests.gateway.wire import Wire, action_id, message, standing
+from tests.harness import hanging_up
 from tests.harness.ports import HOST, free_port
 
 
@@ -59,9 +59,9 @@ def test_two_agents_never_share_an_action(scene, wire):
 
 def test_a_result_is_still_owed_to_a_client_that_hung_up(scene, wire):
     tool = scene.tool()
-    with pytest.raises(httpx2.ReadTimeout):
-        wire.send(tool, wait=30, timeout=0.2)
-    action = scene.agent.wait(scene.reviewer.approve(scene.pending()[0]))
+    with hanging_up("POST", wire.url, wire.headers | {"Prefer": "wait=600"}, message(tool)):
+        [asked] = scene.pending()
+    action = scene.agent.wait(scene.reviewer.approve(asked))
 
     assert action_id(wire.call(tool)) == action["id"]
 

@@ -13,6 +13,13 @@ def action_id(result):
     return result["_meta"]["lastcall/action"]["id"]
 
 
+def message(tool, arguments=None, meta=None):
+    """`arguments` may be JSON text. Every call has the same id, which is no key."""
+    arguments = arguments if isinstance(arguments, str) else json.dumps(arguments or {})
+    params = f'{{"name": "{tool}", "arguments": {arguments}, "_meta": {json.dumps(meta or {})}}}'
+    return f'{{"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {params}}}'
+
+
 class Wire:
     def __init__(self, url, token, http):
         self.url, self.http = f"{url}/mcp", http
@@ -23,16 +30,12 @@ class Wire:
             "MCP-Protocol-Version": VERSION,
         }
 
-    def post(self, content, headers=None, **options):
+    def post(self, content, headers=None):
         content = json.dumps({"jsonrpc": "2.0"} | content) if isinstance(content, dict) else content
-        return self.http.post(self.url, content=content, headers=self.headers | (headers or {}), **options)
+        return self.http.post(self.url, content=content, headers=self.headers | (headers or {}))
 
-    def send(self, tool, arguments=None, *, wait=0, meta=None, headers=None, **options):
-        """`arguments` may be JSON text. Every call has the same id, which is no key."""
-        arguments = arguments if isinstance(arguments, str) else json.dumps(arguments or {})
-        params = f'{{"name": "{tool}", "arguments": {arguments}, "_meta": {json.dumps(meta or {})}}}'
-        content = f'{{"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {params}}}'
-        return self.post(content, {"Prefer": f"wait={wait}"} | (headers or {}), **options)
+    def send(self, tool, arguments=None, *, wait=0, meta=None, headers=None):
+        return self.post(message(tool, arguments, meta), {"Prefer": f"wait={wait}"} | (headers or {}))
 
     def call(self, *call, **options):
         return self.send(*call, **options).json()["result"]

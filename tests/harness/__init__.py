@@ -4,7 +4,7 @@ The benchmarks use this too, so nothing imported here may need pytest or Django.
 """
 
 from .binaries import MissingBinary
-from .clients import Agent, Person
+from .clients import Agent, Person, hanging_up
 from .destination import Destination
 from .ledger import Request
 from .polling import eventually, steadily
@@ -29,6 +29,7 @@ __all__ = [
     "endless",
     "eventually",
     "hang",
+    "hanging_up",
     "huge",
     "late",
     "reply",

@@ -5,12 +5,24 @@ returns the whole response and checks nothing. Wherever an action is wanted, its
 """
 
 import uuid
+from contextlib import closing, contextmanager
+from http.client import HTTPConnection
+from urllib.parse import urlsplit
 
 from .polling import DEADLINE, eventually
 
 
 def _path(action):
     return f"/actions/{action['id'] if isinstance(action, dict) else action}"
+
+
+@contextmanager
+def hanging_up(method, url, headers, body=None):
+    """Send a request, and hang up when the block ends, without reading a reply."""
+    address = urlsplit(url)
+    with closing(HTTPConnection(address.netloc, timeout=DEADLINE)) as connection:
+        connection.request(method, address.path, body, headers)
+        yield
 
 
 class Caller:

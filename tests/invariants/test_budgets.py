@@ -67,7 +67,7 @@ def test_a_refusal_says_what_is_left_and_when_there_will_be_room(desk):
     assert (refused["code"], refused["field"]) == ("broken_invariant", "arguments.cents")
     assert refused["message"].endswith(f"There will be room for this call at {moment(free)}.")
     assert pay(desk, 1).state == "ready"
-    with time_machine.travel(free - timedelta(seconds=5)):
+    with time_machine.travel(free - timedelta(seconds=5), tick=False):
         assert pay(desk, 31).state == "denied"
     with time_machine.travel(free.replace(microsecond=0)):
         assert [pay(desk, cents).state for cents in (100, 99)] == ["denied", "ready"]

@@ -22,6 +22,7 @@ from core.accounts import people
 from core.accounts.models import OPERATOR
 from lastcall.worker import courier
 from tests.harness import Destination, reply
+from tests.harness.polling import DEADLINE
 from tests.harness.ports import HOST, free_port
 
 SIGNING_SECRET = "0123456789abcdef0123456789abcdef"
@@ -36,7 +37,9 @@ def publish(name, **fields):
 class MailServer:
     def __init__(self):
         self.messages, self.answer, self.port = [], "250 OK", free_port()
-        self._controller = Controller(self, hostname=HOST, port=self.port, server_hostname="localhost")
+        self._controller = Controller(
+            self, hostname=HOST, port=self.port, server_hostname="localhost", ready_timeout=DEADLINE
+        )
 
     def __enter__(self):
         self._controller.start()

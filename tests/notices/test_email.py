@@ -164,7 +164,7 @@ def test_an_alert_goes_to_maintainers_and_admins(post):
 def test_a_running_lastcall_finds_its_mail_server_in_the_environment():
     with MailServer() as mail:
         env = {"LASTCALL_EMAIL_URL": f"smtp+plain://127.0.0.1:{mail.port}", "LASTCALL_EMAIL_FROM": "lc@example.test"}
-        with Stack("embedded", env=env) as stack, Scene(stack) as scene:
+        with Stack("embedded", env=env, fsync=False) as stack, Scene(stack) as scene:
             stack.command("user", "add", "fay", "--role=reviewer", "--email=fay@example.test")
             stack.evaluate("""
                 from approvals.notices import setup

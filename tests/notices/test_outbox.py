@@ -31,9 +31,8 @@ def test_a_webhook_gets_each_event_signed(post, office):
     assert (closed["type"], closed["data"]["id"], closed["data"]["state"]) == ("approval.closed", action.pk, "rejected")
 
 
-def test_with_no_channel_an_action_costs_no_query_and_no_row(office, monkeypatch):
+def test_with_no_channel_an_action_costs_no_query_and_no_row(channels_read_once, office):
     office.propose()
-    monkeypatch.setattr(outbox, "FRESH_FOR", 3600)
     with CaptureQueriesContext(connection) as queries:
         office.decide(office.propose(), "confirm")
     assert not [query for query in queries if "notice" in query["sql"] or "channel" in query["sql"]]

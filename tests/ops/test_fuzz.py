@@ -8,7 +8,7 @@ from pathlib import Path
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 import pytest
-from hypothesis import HealthCheck, example, given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from catalog import documents
@@ -23,9 +23,7 @@ from core.errors import Invalid, Refusal
 from tests.importers import specs
 
 EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES") or 100)
-fuzz = settings(
-    max_examples=EXAMPLES, derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
-)
+fuzz = settings(max_examples=EXAMPLES)
 
 
 def made_of(*pieces):

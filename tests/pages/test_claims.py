@@ -3,7 +3,6 @@
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
-import httpx2
 import pytest
 from django.utils import timezone
 
@@ -12,7 +11,7 @@ from approvals.models import Claim, Roll
 from core.accounts import people
 from core.accounts.models import OPERATOR
 from core.audit.models import Event
-from tests.harness import eventually
+from tests.harness import eventually, hanging_up
 
 
 def claim(client, subject, do="claim", **fields):
@@ -94,13 +93,11 @@ def test_an_agent_counts_as_waiting_until_it_is_answered_or_hangs_up(scene):
         noted = scene.stack.evaluate("from approvals import presence; presence.awaited()")
         return {answered, abandoned, watched}.intersection(noted)
 
-    def hang_up():
-        with pytest.raises(httpx2.ReadTimeout):
-            scene.agent.request("GET", f"/actions/{abandoned}", headers={"Prefer": "wait=600"}, timeout=0.2)
-
+    headers = {"Authorization": f"Bearer {scene.agent.token}", "Prefer": "wait=600"}
     with ThreadPoolExecutor() as pool:
-        hang_up()
-        waits = [pool.submit(scene.reviewer.wait, watched), pool.submit(scene.agent.wait, answered)]
+        waits = [pool.submit(scene.reviewer.wait, watched, 120), pool.submit(scene.agent.wait, answered, 120)]
+        with hanging_up("GET", f"{scene.stack.url}/api/v1/actions/{abandoned}", headers):
+            eventually(lambda: awaited() == {answered, abandoned})
         eventually(lambda: awaited() == {answered})
         for action in (answered, watched):
             scene.reviewer.reject(action)

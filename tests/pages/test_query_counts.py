@@ -10,7 +10,6 @@ from approvals.decisions.verdicts import Vote, decide
 from approvals.execution.calls import record_replies
 from approvals.intake.proposals import Proposal, propose
 from approvals.models import Action, Verdict
-from approvals.notices import outbox
 from approvals.states import Branch
 from catalog.changes import publishing
 from catalog.connectors.replies import Delivery, Reply
@@ -24,8 +23,7 @@ def counted(work, *arguments):
     return answer, sum(not re.match("(RELEASE )?SAVEPOINT", query["sql"]) for query in queries)
 
 
-def test_a_batch_on_the_hot_path_takes_the_same_few_statements_whatever_its_size(office, monkeypatch):
-    monkeypatch.setattr(outbox, "FRESH_FOR", 3600)
+def test_a_batch_on_the_hot_path_takes_the_same_few_statements_whatever_its_size(channels_read_once, office):
 
     def statements(size):
         asked = [(office.agent, Proposal(uuid.uuid4().hex, "refund", {"n": uuid.uuid4().hex})) for _ in range(size)]

@@ -40,12 +40,13 @@ def pages(office, address):
 
 
 def test_each_filter_narrows_the_history_and_they_combine(office):
-    bo, today = office.person("bo"), timezone.now().date()
+    bo = office.person("bo")
     refund, charge = office.propose({"n": 1, "to": {"city": "Zürich"}}), office.propose(tool="charge", run="chat")
     office.agent = agents.add("other", tools=["*"], by=OPERATOR)
     others = office.propose({"n": 2, "text": 'say "100%"'}, on_behalf_of="sam@example.com")
     office.decide(refund, "reject", by=bo)
     office.decide(others, "confirm", by=bo)
+    today = timezone.now().date()
     cases = [
         ({"tool": "charge"}, [charge]),
         ({"agent": "other"}, [others]),

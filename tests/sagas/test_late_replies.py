@@ -298,3 +298,16 @@ def test_an_undo_waits_for_a_dispute_about_its_action_and_then_goes_on(desk):
     desk.wait(60)
 
     assert (desk.shown(run)["state"], desk.paths) == ("compensated", ["cancel_hotel"])
+
+
+def test_stragglers_of_a_retried_write_are_waited_out_before_its_compensation(desk):
+    key = {"header": "Idempotency-Key", "kept_for": "24h"}
+    desk.destination.script(drop(applied=False))
+    run = desk.saga(desk.bookable("charge", repeat="with_key", key=key, reconcile={"settles_within": "1h"}))
+    desk.wait(60)
+    desk.abort(run)
+    desk.wait(3000)
+    assert desk.paths == ["charge"]
+
+    desk.wait(600)
+    assert desk.paths == ["charge", "cancel_charge"]

@@ -18,7 +18,7 @@ def queries_to_run_and_unwind(desk, size):
     return len(queries)
 
 
-def test_each_further_step_of_a_plan_costs_the_same(desk):
+def test_each_further_step_of_a_plan_costs_the_same(channels_read_once, desk):
     desk.bookable("seat")
     desk.tool("pay")
     desk.destination.always(reply(402), path="/pay")
@@ -26,7 +26,7 @@ def test_each_further_step_of_a_plan_costs_the_same(desk):
     _, few, more, most = (queries_to_run_and_unwind(desk, size) for size in (1, 3, 8, 13))
 
     assert desk.paths.count("cancel_seat") == 25
-    assert most - more <= (more - few) * 1.05  # a few reads are cached for a time
+    assert most - more == more - few
 
 
 def test_a_saga_is_not_claimed_again_while_its_compensation_waits_to_be_sent(desk):

@@ -4,7 +4,7 @@ import pytest
 
 from tests.harness import Gate, drop, eventually, hang, reply, steadily
 from tests.sagas.travel import answered, bookable, booked, get, on, paths, post, started, steps, until
-from tests.unknowns.tools import QUICK, keyed, open_task, probed
+from tests.unknowns.tools import QUICK, open_task, probed
 
 
 def test_an_abort_compensates_newest_first_once_each_and_one_at_a_time(scene):
@@ -104,17 +104,6 @@ def test_an_unknown_step_holds_the_unwinding_until_a_person_has_settled_it(scene
     until(scene, run, "compensated")
     assert paths(scene)[2:] == ["cancel_hotel", "cancel_flight"]
     assert scene.destination.effects[2].json == {"booking": "found"}
-
-
-def test_stragglers_of_a_retried_write_are_waited_out(scene):
-    undo = {"tool": scene.tool("cancel_charge")}
-    tool = keyed(scene, undo="compensable", compensation=undo, reconcile={"settles_within": "1s"})
-    scene.destination.script(drop(applied=False))
-
-    until(scene, on(scene.agent, booked(scene, tool), "abort"), "compensated")
-
-    first, _, compensation = scene.destination.writes
-    assert compensation.received_at - first.received_at >= 1
 
 
 @pytest.mark.parametrize(

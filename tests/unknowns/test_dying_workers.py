@@ -3,19 +3,18 @@ import pytest
 from tests.harness import Gate, eventually, hang, reply
 from tests.unknowns.tools import open_task, probed, tasks_of
 
+END_THE_LEASES = "from django.utils.timezone import now; Action.objects.filter(tool=tool).update(due_at=now())"
+
 
 def test_killing_a_worker_just_after_twenty_calls_have_landed_repeats_none(breakable_scene):
     scene = breakable_scene
-    tool = probed(scene, timeout="8s")
-    proposed = [scene.agent.propose(tool, {"n": n}) for n in range(21)]
+    tool = probed(scene, timeout="5m")
     scene.destination.always(lambda request: hang(applied=request.json["n"] < 20), method="POST")
-    # They go out together, so that the first can't time out while the last is being approved.
-    scene.stack.command("pause", "on", "tool", tool)
-    *landed, lost = [scene.reviewer.approve(action) for action in proposed]
-    scene.stack.command("pause", "off", "tool", tool)
+    *landed, lost = [scene.approved(tool, {"n": n}) for n in range(21)]
     eventually(lambda: len(scene.destination.effects) == 20 and len(scene.destination.writes) == 21)
 
     scene.stack.sender.kill()
+    scene.stack.evaluate(END_THE_LEASES, tool=tool)
     scene.stack.start()
 
     for action in landed:

@@ -26,19 +26,6 @@ def test_a_full_service_makes_its_own_work_wait_and_no_other(scene, destination)
     eventually(lambda: states(scene, actions) == {"succeeded": 8})
 
 
-def test_calls_are_spaced_by_the_rate_limit(scene):
-    scene.service(limits={"per_second": 10})
-
-    actions = many(scene, scene.tool(), 6)
-
-    eventually(lambda: states(scene, actions) == {"succeeded": 6})
-    spread = """
-        starts = Attempt.objects.filter(action__in=ids).values_list("started_at", flat=True)
-        (max(starts) - min(starts)).total_seconds()
-    """
-    assert scene.stack.evaluate(spread, ids=[action["id"] for action in actions]) >= 0.4
-
-
 def test_when_a_destination_is_down_its_work_waits_instead_of_becoming_unknown(scene):
     scene.service(limits={"concurrency": 1, "pause_after_failures": 3, "first_pause": "10m", "max_pause": "10m"})
     scene.destination.always(drop(applied=False))
@@ -62,3 +49,16 @@ def test_waiting_work_goes_once_the_destination_is_back(scene):
 
     eventually(lambda: states(scene, actions) == {"succeeded": 10})
     assert sorted(effect.json["n"] for effect in scene.destination.effects) == list(range(10))
+
+
+def test_calls_are_spaced_by_the_rate_limit(desk):
+    desk.service(limits={"per_second": 1 / 1000})
+    tool, sent = desk.tool(undo="reversible"), []
+    for number in range(3):
+        desk.propose(tool, {"n": number})
+
+    for seconds in (0, 600, 401, 600, 401):
+        desk.wait(seconds)
+        sent.append(len(desk.sent))
+
+    assert sent == [1, 1, 2, 2, 3]

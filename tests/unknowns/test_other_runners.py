@@ -9,7 +9,7 @@ from approvals.execution import permits
 from approvals.models import Action
 from core.errors import granted
 from lastcall.ops import retention
-from tests.harness import reply
+from tests.harness import eventually, reply
 from tests.unknowns.tools import QUICK, open_task, tasks_of
 
 
@@ -91,13 +91,19 @@ def test_a_permit_is_given_only_after_a_last_look(scene):
     order = {"status": "paid"}
     scene.destination.always(reply(200, lambda request: order))
     tool = scene.local_tool(before={"tool": scene.tool("get", undo="read_only"), "watch": "before.status"})
-    first, second = (scene.agent.propose(tool, {"n": n}) for n in (1, 2))
-    scene.agent.claim(scene.reviewer.approve(first))
+    first, second = (scene.agent.propose(tool, {"n": n})["id"] for n in (1, 2))
+    eventually(lambda: [action["waiting_for"] for action in scene.actions()] == ["reviewer"] * 2)
+
+    def claim(action, expect):
+        return scene.agent.call("POST", f"/actions/{action}/claim", headers={"Prefer": "wait=30"}, expect=expect)
+
+    scene.reviewer.approve(first)
+    claim(first, 200)
     scene.reviewer.approve(second)
 
     order["status"] = "disputed"
 
-    assert scene.agent.claim(second, expect=409)["state"] == "pending"
+    assert claim(second, 409)["state"] == "pending"
 
 
 def test_an_agent_can_report_a_call_of_its_own_whose_outcome_it_does_not_know(scene):

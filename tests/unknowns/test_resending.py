@@ -93,16 +93,18 @@ def test_a_safe_write_is_simply_sent_again_and_a_read_in_doubt_has_no_effect(sce
     assert (read["state"], read["effect"]) == ("failed", "none")
 
 
-def test_the_next_attempt_waits_as_long_as_retry_after_says(scene):
-    scene.destination.script(reply(429, headers={"Retry-After": "1"}))
-
-    assert scene.outcome(scene.tool(retry=QUICK))["state"] == "succeeded"
-    first, second = scene.destination.writes
-    assert second.received_at - first.received_at >= 1
-
-
 def test_a_200_that_says_it_is_not_ok_is_not_a_success(scene):
     scene.destination.always(reply(200, {"ok": False}, applied=False))
 
     assert scene.outcome(scene.tool("a", outcomes={"success_when": "result.ok"}))["state"] == "unknown"
     assert scene.outcome(scene.tool("b", outcomes={"refused_when": "!result.ok"}))["state"] == "failed"
+
+
+def test_the_next_attempt_waits_as_long_as_retry_after_says(desk):
+    desk.destination.script(reply(429, headers={"Retry-After": "3600"}))
+    action = desk.after_work(desk.approve(desk.propose(desk.tool())))
+    desk.wait(3000)
+    assert len(desk.sent) == 1
+
+    desk.wait(601)
+    assert (desk.read(action).state, len(desk.sent)) == ("succeeded", 2)
