@@ -27,7 +27,7 @@ from lastcall.worker.claims import claim_round
 from reconciliation.resolutions import Resolution, resolve
 from sagas import answers, opening, overview
 from sagas.plans import PlannedStep
-from tests.played import ANSWERS, FATES, Shop, tools
+from tests.played_shop import ANSWERS, FATES, Shop, tools
 
 TOOL = st.sampled_from(list(ANSWERS))
 RACERS = ["add", "claim", "call", "abort"]

@@ -5,6 +5,7 @@ import os
 import pytest
 from django.contrib.auth import get_user_model
 from django.db import connection
+from playwright.sync_api import expect
 
 from tests.harness import drop, eventually
 
@@ -68,7 +69,7 @@ def test_a_reviewer_signs_in_and_sees_the_request(scene, browser):
     page.locator("input[name=password]").fill("seven quiet lanterns")
     page.keyboard.press("Enter")
 
-    page.get_by_text("Ada Lovelace").first.wait_for()
+    expect(page.get_by_text("Ada Lovelace").first).to_be_visible()
 
 
 @pytest.mark.django_db

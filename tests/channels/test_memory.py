@@ -82,7 +82,7 @@ def test_a_joint_with_memory_is_checked_before_anything_runs(desk, adapter, said
         plan(desk, adapter, LIMA)
 
 
-def test_memory_through_the_api(scene):
+def test_the_api_checks_writes_and_reads_memory(scene):
     contract = scene.named("count")
     scene.stack.apply({"contracts": [{"name": contract, "value_schema": INTEGER}]})
     agent, first = scene.agent, {"n": {"contract": contract, "value": 1}}

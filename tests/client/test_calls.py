@@ -131,7 +131,7 @@ def test_a_call_rides_out_a_restart(breakable_scene):
     assert len(scene.destination.writes) == 1
 
 
-def test_an_outage_that_lasts_gives_the_key_to_come_back_with(mode, destination):
+def test_an_outage_that_lasts_gives_the_key_to_come_back_with(destination):
     destination.go_down()
     with pytest.raises(lc.Unreachable, match=destination.url) as raised:
         lc.Client(destination.url, "token", retry_for=0.1).call("pay")

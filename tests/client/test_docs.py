@@ -17,7 +17,7 @@ TOOLS = ["delete_file", "refund_order", "book_flight", "book_hotel", "send_invoi
 TURNS = [[("call_1", {"order_id": "1042"})]]
 
 
-def test_every_snippet_about_agents(scene, reviewer, tmp_path, monkeypatch, capsys):
+def test_every_snippet_about_agents_works(scene, reviewer, tmp_path, monkeypatch, capsys):
     page, sent = Page("docs/agents.md", scene, tools=TOOLS), []
     monkeypatch.chdir(tmp_path)
 
@@ -72,7 +72,7 @@ def test_every_snippet_about_agents(scene, reviewer, tmp_path, monkeypatch, caps
     page.assert_all_were_used()
 
 
-def test_the_apis_curl_command(scene, reviewer):
+def test_the_curl_command_on_the_apis_page_makes_an_action(scene, reviewer):
     page = Page("docs/api.md", scene, tools=["refund_order"])
     scene.tool("refund_order")
     reviewer.approves()
@@ -83,7 +83,7 @@ def test_the_apis_curl_command(scene, reviewer):
     page.assert_all_were_used()
 
 
-def test_the_plan_that_the_page_on_sagas_posts(scene):
+def test_the_plan_on_the_page_about_sagas_is_accepted(scene):
     tools = ["charge_card", "send_email", "ship_order"]
     for tool in tools:
         scene.tool(tool)

@@ -214,7 +214,7 @@ def test_a_connection_is_tested_with_credentials_and_without_a_write(db, destina
     assert [(sent.method, sent.headers["Authorization"]) for sent in destination.ledger] == [("HEAD", "Bearer sesame")]
 
 
-def test_a_test_of_a_closed_port_says_so(db, destination):
+def test_testing_the_connection_to_a_closed_port_says_that_it_failed(db, destination):
     destination.go_down()
 
     for kind in ("http", "mcp"):

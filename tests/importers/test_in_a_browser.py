@@ -6,7 +6,7 @@ from tests.importers.specs import TEXT, api, call, encoded, fields, parameter
 pytestmark = pytest.mark.only("embedded")
 
 
-def test_from_a_file_to_a_published_tool_that_is_gated_and_sent(scene, browser):
+def test_a_file_becomes_a_published_tool_that_is_gated_and_sent(scene, browser):
     add, cancel, unwanted = (scene.named(name) for name in ("add_order", "cancel_order", "export"))
     paths = {
         "/orders": {"post": call(add, parameter("X-Tenant-Id", "header"), body=fields("sku"), reply=fields(id=TEXT))},

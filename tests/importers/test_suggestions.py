@@ -69,7 +69,7 @@ def spec(name):
         ),
     ],
 )
-def test_what_hints_methods_and_names_suggest(source, changes):
+def test_hints_methods_and_names_lead_to_suggestions(source, changes):
     (entry,) = previewed(source).entries
     assert [suggestion["changes"] for suggestion in entry.suggestions] == changes
 

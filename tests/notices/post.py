@@ -15,8 +15,6 @@ from slack_sdk.signature import SignatureVerifier
 
 from approvals.models import Channel, Notice
 from approvals.notices import delivery, outbox, setup
-from catalog import documents
-from catalog.changes import publishing
 from catalog.connectors.http import Http
 from core.accounts import people
 from core.accounts.models import OPERATOR
@@ -24,13 +22,14 @@ from lastcall.worker import courier
 from tests.harness import Destination, reply
 from tests.harness.polling import DEADLINE
 from tests.harness.ports import HOST, free_port
+from tests.pages.office import apply
 
 SIGNING_SECRET = "0123456789abcdef0123456789abcdef"
 
 
 def publish(name, **fields):
     tool = {"name": name, "service": "shop", "request": {"method": "POST", "path": f"/{name}"}} | fields
-    publishing.publish(publishing.plan(documents.load(json.dumps({"tools": [tool]}).encode())), by=OPERATOR, note="")
+    apply(json.dumps({"tools": [tool]}))
     return name
 
 
@@ -139,3 +138,8 @@ def buttons(message):
 def state(action):
     action.refresh_from_db()
     return action.state
+
+
+def readers(post, **later):
+    post.deliver(**later)
+    return [message.recipients[0].partition("@")[0] for message in post.mail.take()]

@@ -10,18 +10,13 @@ from core.accounts import people
 from core.accounts.models import OPERATOR
 from lastcall.worker import courier
 from tests.harness import Scene, Stack, eventually
-from tests.notices.post import MailServer, publish, state
+from tests.notices.post import MailServer, publish, readers, state
 
 
 @pytest.fixture(autouse=True)
 def _email_on(request):
     if "post" in request.fixturenames:
         request.getfixturevalue("post").add_email()
-
-
-def readers(post, **later):
-    post.deliver(**later)
-    return [message.recipients[0].partition("@")[0] for message in post.mail.take()]
 
 
 def test_only_those_who_can_approve_are_told(post, office):

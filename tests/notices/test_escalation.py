@@ -6,8 +6,7 @@ from approvals.models import Action
 from core.accounts.models import User
 from core.errors import Invalid
 from tests.harness import eventually
-from tests.notices.post import publish, state
-from tests.notices.test_email import readers
+from tests.notices.post import publish, readers, state
 
 APPROVAL = {
     "remind_after": "1h",

@@ -25,7 +25,7 @@ BOTH_WAYS = PROBE | {"absent_when": "!probe.found", "settles_within": "1m"}
         ({"reconcile": BOTH_WAYS | {"manual_when": "args.cents > 100"}}, "sometimes"),
     ],
 )
-def test_who_settles_a_lost_reply(answers, needs_a_person):
+def test_a_tools_answers_decide_whether_a_lost_reply_needs_a_person(answers, needs_a_person):
     tool = ToolSpec.read({"name": "pay", "service": "shop", "request": {"method": "POST", "path": "/pay"}} | answers)
     assert boundary.stance(tool).needs_a_person == needs_a_person
 

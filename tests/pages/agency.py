@@ -8,14 +8,12 @@ from approvals.execution.outcomes import Outcome
 from approvals.execution.settlement import settle
 from approvals.models import Run
 from approvals.states import Branch, Wait
-from catalog import documents
-from catalog.changes import publishing
-from core.accounts.models import OPERATOR, WORKER
+from core.accounts.models import WORKER
 from core.writes import writing
 from lastcall.worker.claims import HANDLERS
 from sagas import opening, overview
 from sagas.plans import PlannedStep
-from tests.pages.office import CATALOG
+from tests.pages.office import CATALOG, apply
 
 TOOLS = """
   - {name: cancel, service: shop, request: {method: POST, path: /cancel}}
@@ -32,7 +30,7 @@ TOOLS = """
 class Agency:
     def __init__(self, office):
         self.office = office
-        publishing.publish(publishing.plan(documents.load((CATALOG + TOOLS).encode())), by=OPERATOR, note="")
+        apply(CATALOG + TOOLS)
 
     def plan(self, *tools, **fields):
         steps = [PlannedStep(f"s{n}", tool, {"order": uuid.uuid4().hex}) for n, tool in enumerate(tools, 1)]

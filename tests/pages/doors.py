@@ -83,7 +83,7 @@ PAGES = {
     "catalog/": Page(TEAM),
     "catalog/boundary/": Page(TEAM),
     "catalog/pauses/": Page(TEAM, TEAM),
-    "catalog/pauses/panel/": Page(TEAM, query="scope=tool&name=refund"),
+    "catalog/pauses/panel/": Page(TEAM, query="tool=refund"),
     "catalog/samples/<str:name>/": Page(MAINTAINER),
     "catalog/import/": Page(MAINTAINER, MAINTAINER),
     "catalog/suggestions/": Page(MAINTAINER, MAINTAINER),

@@ -41,9 +41,13 @@ tools:
 """
 
 
+def apply(text):
+    publishing.publish(publishing.plan(documents.load(text.encode())), by=OPERATOR)
+
+
 class Office:
     def __init__(self):
-        publishing.publish(publishing.plan(documents.load(CATALOG.encode())), by=OPERATOR, note="")
+        apply(CATALOG)
         self.agent = agents.add("helper", tools=["*"], by=OPERATOR)
         self.dana = self.person("dana")
 
@@ -74,3 +78,10 @@ class Office:
             attempts.start(action, actor=WORKER, waiting_for=Wait.REPLY, due_at=action.created_at)
             settle(action, Outcome(branch, "The connection broke.", result), actor=WORKER)
         return action
+
+
+def edited(client, action, cents):
+    """Change the one argument and approve, as the form's two steps do."""
+    address, form = f"/actions/{action.pk}/edit/", {"digest": action.digest, "arguments-0": cents}
+    review = client.post(address, form).context["review"]
+    return client.post(address, form | {"confirm": review["fingerprint"]})

@@ -15,8 +15,6 @@ from approvals.invariants import setting
 from approvals.models import Channel, Drop, Standing
 from approvals.notices import setup
 from approvals.states import Branch
-from catalog import documents
-from catalog.changes import publishing
 from catalog.contracts import trials
 from core.accounts import agents, links
 from core.accounts.models import OPERATOR, Link
@@ -25,7 +23,7 @@ from sagas import opening
 from sagas.plans import PlannedStep
 from tests.pages.agency import TOOLS
 from tests.pages.doors import PAGES
-from tests.pages.office import CATALOG
+from tests.pages.office import CATALOG, apply
 
 MARKUP, REVERSAL = "<img src=x>", "\u202e"
 HOSTILE = f"{MARKUP}{REVERSAL}{'W' * 40}"
@@ -51,7 +49,7 @@ class Site:
     def __init__(self, agency, destination):
         self.office = office = agency.office
         catalog = (CATALOG + TOOLS + WATCHED).replace("http://127.0.0.1:9", destination.url)
-        publishing.publish(publishing.plan(documents.load(catalog.encode())), by=OPERATOR, note="")
+        apply(catalog)
         self.everything = office.person("eve", "reviewer", "maintainer", "admin")
 
         def words(**more):
@@ -70,7 +68,7 @@ class Site:
         office.decide(rejected, "reject", note=HOSTILE)
         office.decide(office.propose(**words(tool="charge")), "approve")
         claims.claim([pending.pk], by=office.dana.user)
-        channel = setup.save(Channel(kind="webhook"), by=OPERATOR, url=destination.url, secret="whsec_c2VjcmV0")
+        channel = setup.save(Channel(kind="webhook"), by=OPERATOR, url=destination.url, signing_secret="whsec_c2VjcmV0")
         terms = {"tool": "refund", "owner": office.dana.user, "condition": "false", "most_actions": 5}
         standing = Standing.objects.create(**terms, expires_at=timezone.now() + timedelta(days=1))
         capture.from_action(pending, by=self.everything.user)

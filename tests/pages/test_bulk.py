@@ -3,7 +3,7 @@
 import pytest
 
 from approvals.models import Action, Decision
-from tests.pages.test_team_cases import edited
+from tests.pages.office import edited
 
 
 def bulk(client, do, *actions, **fields):

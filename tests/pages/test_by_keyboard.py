@@ -1,18 +1,18 @@
 """The inbox with no pointer."""
 
+import re
+
 import pytest
 from playwright.sync_api import expect
-
-from tests.pages.test_in_a_browser import inbox
 
 pytestmark = pytest.mark.only("embedded")
 
 
-def test_ten_requests_are_cleared_by_keyboard_alone(scene, browser):
+def test_ten_requests_are_cleared_by_keyboard_alone(scene, open_inbox):
     pay = scene.tool("pay")
     book = scene.tool("book", undo="compensable", compensation={"tool": pay})
     made = [scene.agent.propose(book if n in (1, 9) else pay, {"to": f"n{n}"}) for n in range(10)]
-    page = inbox(browser, scene)
+    page = open_inbox()
 
     def press(*keys, at=None):
         if at is not None:
@@ -72,11 +72,11 @@ def test_ten_requests_are_cleared_by_keyboard_alone(scene, browser):
     ]
 
 
-def test_a_selection_outlives_a_live_update_and_keeps_the_digests_it_was_made_with(scene, browser):
+def test_a_selection_outlives_a_live_update_and_keeps_the_digests_it_was_made_with(scene, open_inbox):
     colleague, _ = scene.stack.person(), scene.reviewer
     tool = scene.tool("pay", approval={"rules": [{"when": "args.cents > 100", "quorum": 2}]})
     changed, _ = (scene.agent.propose(tool, {"cents": cents}) for cents in (1, 2))
-    page = inbox(browser, scene)
+    page = open_inbox()
     for key in "xjx":
         page.keyboard.press(key)
 
@@ -87,3 +87,33 @@ def test_a_selection_outlives_a_live_update_and_keeps_the_digests_it_was_made_wi
 
     expect(page.get_by_role("alert")).to_contain_text("pay: 900")
     expect(page.get_by_role("heading", level=1)).to_have_text("Approve 1 request?")
+
+
+def test_the_inbox_is_worked_from_the_keyboard(scene, open_inbox):
+    tool = scene.tool("refund")
+    scene.agent.propose(tool, {"customer": "Ada", "memo": "\none\r\ntwo", "id": 9007199254740993, "cents": 900})
+    bea, _ = (scene.agent.propose(tool, {"customer": name}) for name in ("Bea", "Cy"))
+    page = open_inbox()
+
+    def press(key, opens):
+        page.keyboard.press(key)
+        expect(page.locator("#detail h1")).to_contain_text(opens)
+        expect(page.locator(".list .row[aria-current]")).to_contain_text(opens)
+
+    press("j", "Bea")
+    page.keyboard.press("r")
+    page.keyboard.type("Wrong customer")
+    press("Enter", "Cy")
+    assert scene.agent.get(bea)["error"]["message"] == "Wrong customer"
+    press("k", "Ada")
+    page.keyboard.press("e")
+    page.get_by_label("Cents").fill("90")
+    page.keyboard.press("Enter")
+    page.get_by_role("button", name="Approve with these changes").click()
+
+    expect(page.locator("#detail h1")).to_contain_text("Cy")
+    [request] = scene.destination.wait_for_writes()
+    assert request.json == {"customer": "Ada", "memo": "\none\r\ntwo", "id": 9007199254740993, "cents": 90}
+
+    page.context.clear_cookies()
+    expect(page).to_have_url(re.compile(r"/sign-in/\?next=/inbox/act_"))

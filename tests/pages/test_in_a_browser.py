@@ -12,14 +12,8 @@ from tests.harness import drop, eventually
 embedded = pytest.mark.only("embedded")
 
 
-def inbox(browser, scene):
-    page = browser.page(scene.stack, scene.reviewer)
-    page.goto(f"/inbox/?agent={scene.agent.name}")
-    return page
-
-
-def test_a_request_arrives_without_reloading_and_approving_it_answers_the_waiting_agent(scene, browser):
-    tool, page = scene.tool("refund"), inbox(browser, scene)
+def test_a_request_arrives_without_reloading_and_approving_it_answers_the_waiting_agent(scene, open_inbox):
+    tool, page = scene.tool("refund"), open_inbox()
     expect(page.locator("a.row")).to_have_count(0)
 
     with ThreadPoolExecutor() as pool:
@@ -38,10 +32,10 @@ def test_a_request_arrives_without_reloading_and_approving_it_answers_the_waitin
 
 
 @embedded
-def test_a_half_typed_note_survives_an_arrival_and_a_colleagues_decision(scene, browser):
+def test_a_half_typed_note_survives_an_arrival_and_a_colleagues_decision(scene, browser, open_inbox):
     tool = scene.tool("refund")
     action = scene.agent.propose(tool, {"customer": "Ada"})
-    page = inbox(browser, scene)
+    page = open_inbox()
     note = page.get_by_label("Note")
     note.press_sequentially("jar of ")
 
@@ -57,37 +51,6 @@ def test_a_half_typed_note_survives_an_arrival_and_a_colleagues_decision(scene, 
     page.get_by_role("button", name="Ask for a fix").click()
     expect(page.get_by_role("alert")).to_contain_text("no longer waiting")
     expect(note).to_have_value("jar of honey")
-
-
-@embedded
-def test_the_inbox_is_worked_from_the_keyboard(scene, browser):
-    tool = scene.tool("refund")
-    scene.agent.propose(tool, {"customer": "Ada", "memo": "\none\r\ntwo", "id": 9007199254740993, "cents": 900})
-    bea, _ = (scene.agent.propose(tool, {"customer": name}) for name in ("Bea", "Cy"))
-    page = inbox(browser, scene)
-
-    def press(key, opens):
-        page.keyboard.press(key)
-        expect(page.locator("#detail h1")).to_contain_text(opens)
-        expect(page.locator(".list .row[aria-current]")).to_contain_text(opens)
-
-    press("j", "Bea")
-    page.keyboard.press("r")
-    page.keyboard.type("Wrong customer")
-    press("Enter", "Cy")
-    assert scene.agent.get(bea)["error"]["message"] == "Wrong customer"
-    press("k", "Ada")
-    page.keyboard.press("e")
-    page.get_by_label("Cents").fill("90")
-    page.keyboard.press("Enter")
-    page.get_by_role("button", name="Approve with these changes").click()
-
-    expect(page.locator("#detail h1")).to_contain_text("Cy")
-    [request] = scene.destination.wait_for_writes()
-    assert request.json == {"customer": "Ada", "memo": "\none\r\ntwo", "id": 9007199254740993, "cents": 90}
-
-    page.context.clear_cookies()
-    expect(page).to_have_url(re.compile(r"/sign-in/\?next=/inbox/act_"))
 
 
 @embedded

@@ -13,12 +13,10 @@ from approvals import search
 from approvals.decisions import verdicts
 from approvals.models import Action
 from approvals.pages import lists, queue
-from catalog import documents
-from catalog.changes import publishing
 from catalog.models import spec_of
 from core.accounts import agents
 from core.accounts.models import OPERATOR
-from tests.pages.office import CATALOG
+from tests.pages.office import CATALOG, apply
 
 WITH_A_SECRET = """
   - name: reset
@@ -67,7 +65,7 @@ def test_each_filter_narrows_the_history_and_they_combine(office):
 
 @pytest.mark.parametrize("at", ["/actions/", "/inbox/"])
 def test_a_secret_is_never_found_but_the_fields_beside_it_are(office, at):
-    publishing.publish(publishing.plan(documents.load((CATALOG + WITH_A_SECRET).encode())), by=OPERATOR, note="")
+    apply(CATALOG + WITH_A_SECRET)
     action = office.propose({"password": "hunter2", "n": 1, "user": "sam"}, tool="reset", on_behalf_of="x")
     office.propose({"password": "hunter2", "user": 5}, tool="reset")  # denied
     assert (found(office, at, q="hunter"), found(office, at, q="sam")) == ([], [action.pk])

@@ -2,13 +2,11 @@
 
 import io
 import shlex
-import threading
-from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from urllib.parse import urlsplit
 
 import pytest
 from django.core.management import CommandError, call_command
-from django.db import connection
 from django.test import Client
 
 from core.accounts import people, tokens
@@ -16,6 +14,7 @@ from core.accounts.models import OPERATOR, User
 from core.audit.models import Event
 from core.errors import Conflict
 from tests.people.visitors import CHOSEN, events, is_signed_in, link_for, person, shown, sign_in, turn_on_totp
+from tests.races import at_once
 
 pytestmark = pytest.mark.django_db
 
@@ -105,20 +104,11 @@ def test_the_last_active_admin_cannot_be_removed(ada):
 
 @pytest.mark.django_db(transaction=True)
 def test_two_admins_cannot_remove_each_other_at_once():
-    admins, together = [people.add(name, roles=["admin"], by=OPERATOR) for name in ("ada", "bo")], threading.Barrier(2)
+    admins = [people.add(name, roles=["admin"], by=OPERATOR) for name in ("ada", "bo")]
 
-    def remove(admin):
-        connection.ensure_connection()
-        together.wait()
-        try:
-            return people.deactivate(admin, by=OPERATOR)
-        except Conflict:
-            return "refused"
-        finally:
-            connection.close()
+    answers = at_once(*(partial(people.deactivate, admin, by=OPERATOR) for admin in admins))
 
-    with ThreadPoolExecutor() as threads:
-        assert set(threads.map(remove, admins)) == {None, "refused"}
+    assert sorted(isinstance(answer, Conflict) for answer in answers) == [False, True]
 
 
 def test_what_deactivation_ended_stays_ended_after_reactivation(ada, client):

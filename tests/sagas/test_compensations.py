@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.harness import eventually, reply
+from tests.harness import reply
 from tests.sagas.travel import answered, bookable, booked, compensation_in, on, paths, until
 from tests.unknowns.tools import open_task
 
@@ -128,15 +128,3 @@ def test_a_compensation_that_the_agent_leaves_goes_to_a_person(scene):
     scene.agent.claim(left, expect=409)
     scene.reviewer.resolve(left, "applied")
     until(scene, run, "compensated")
-
-
-def test_a_hold_lets_a_reviewer_call_an_approved_action_back(scene):
-    held = scene.approved(scene.tool("slow", hold="1h"))
-    assert (held["state"], held["waiting_for"]) == ("ready", "hold")
-
-    scene.stack.person().call("POST", f"/actions/{held['id']}/cancel")
-
-    assert "called it back" in scene.agent.get(held)["message"]
-    brief = scene.approved(scene.tool("brief", hold="200ms"))
-    eventually(lambda: scene.agent.get(brief)["state"] == "succeeded")
-    assert paths(scene) == ["brief"]

@@ -8,10 +8,9 @@ import pytest
 
 from approvals.models import Standing
 from approvals.standing import granting
-from catalog import documents
-from catalog.changes import drafts, publishing
+from catalog.changes import drafts
 from core.accounts.models import OPERATOR, User
-from tests.pages.office import CATALOG
+from tests.pages.office import CATALOG, apply
 from tests.races import at_once
 
 TERMS = {"condition": "args.cents <= 500", "agent": "this", "most_actions": 5, "lasts": 3600}
@@ -28,7 +27,7 @@ def save(office, action, **changes):
 
 def republish():
     changed = CATALOG.replace("Look under Payments.", "Look under Refunds.")
-    publishing.publish(publishing.plan(documents.load(changed.encode())), by=OPERATOR, note="")
+    apply(changed)
 
 
 def test_the_form_starts_from_terms_no_wider_than_the_action(office):

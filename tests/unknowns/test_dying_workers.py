@@ -3,7 +3,13 @@ import pytest
 from tests.harness import Gate, eventually, hang, reply
 from tests.unknowns.tools import open_task, probed, tasks_of
 
-END_THE_LEASES = "from django.utils.timezone import now; Action.objects.filter(tool=tool).update(due_at=now())"
+TEN_MINUTES_PASS = """
+    from datetime import timedelta
+    from django.db.models import F
+    passed = timedelta(minutes=10)
+    Attempt.objects.filter(action__tool=tool).update(started_at=F("started_at") - passed)
+    Action.objects.filter(tool=tool).update(sent_at=F("sent_at") - passed, due_at=F("due_at") - passed)
+"""
 
 
 def test_killing_a_worker_just_after_twenty_calls_have_landed_repeats_none(breakable_scene):
@@ -14,7 +20,7 @@ def test_killing_a_worker_just_after_twenty_calls_have_landed_repeats_none(break
     eventually(lambda: len(scene.destination.effects) == 20 and len(scene.destination.writes) == 21)
 
     scene.stack.sender.kill()
-    scene.stack.evaluate(END_THE_LEASES, tool=tool)
+    scene.stack.evaluate(TEN_MINUTES_PASS, tool=tool)
     scene.stack.start()
 
     for action in landed:

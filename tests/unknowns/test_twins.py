@@ -1,13 +1,9 @@
-from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import pytest
-from django.db import connection
 
-from approvals.intake.proposals import Proposal, propose
-from catalog.changes import publishing
-from core.accounts import agents
-from core.accounts.models import OPERATOR
 from tests.harness import drop, reply
+from tests.races import at_once
 
 
 def unattended(scene, **fields):
@@ -51,20 +47,11 @@ def test_what_was_rejected_cannot_be_slipped_through_by_asking_again(scene):
     assert scene.agent.propose(tool, {"invoice": 7, "cents": 100})["state"] == "pending"
 
 
-@pytest.mark.django_db(transaction=True)
-def test_of_twins_that_race_in_separate_transactions_only_one_runs_unattended():
-    tool = {"name": "pay", "service": "s", "undo": "reversible", "compensation": {"tool": "pay"}}
-    publishing.publish(publishing.plan({"services": [{"name": "s", "kind": "agent"}], "tools": [tool]}), by=OPERATOR)
-    agent = agents.add("racer", tools=["*"], by=OPERATOR)
-
-    def state(number):
-        try:
-            return propose([(agent, Proposal(f"key-{number}", "pay", {"invoice": number // 8}))])[0].action.state
-        finally:
-            connection.close()
-
-    with ThreadPoolExecutor(8) as pool:
-        assert list(pool.map(state, range(40))).count("ready") == 5
+def test_of_twins_that_race_in_separate_transactions_only_one_runs_unattended(racing_desk):
+    tool = racing_desk.tool(undo="reversible")
+    for invoice in range(5):
+        raced = at_once(*[partial(racing_desk.propose, tool, {"invoice": invoice})] * 8)
+        assert [action.state for action in raced].count("ready") == 1
 
 
 def test_what_a_late_reply_shows_to_have_landed_has_twins_again(desk):

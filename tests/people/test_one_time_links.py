@@ -1,24 +1,22 @@
 """Signing in, by password and by one-time link."""
 
 from datetime import timedelta
-from urllib.parse import urlsplit
 
 import pytest
 from django.test import Client
 from django.utils import timezone
 
-from core.accounts import links, people
+from core.accounts import people
 from core.accounts.models import OPERATOR, Link, User
-from tests.people.visitors import is_signed_in
+from tests.people.visitors import PASSWORD, is_signed_in, link_for
 
 pytestmark = pytest.mark.django_db
-PASSWORD = "seven quiet lanterns"
 CHOSEN = {"username": "dana", "password": PASSWORD, "again": PASSWORD}
 
 
 def make(purpose):
     user = None if purpose == "first_admin" else people.add("dana", roles=["reviewer"], by=OPERATOR)
-    return urlsplit(links.make(purpose, user, by=OPERATOR)).path
+    return link_for(user, purpose)
 
 
 @pytest.mark.parametrize("purpose", Link.Purpose.values)

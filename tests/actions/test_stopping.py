@@ -1,8 +1,8 @@
-"""Rejecting and cancelling."""
+"""Rejecting, cancelling and calling back."""
 
 import pytest
 
-from tests.harness import Gate, reply
+from tests.harness import Gate, eventually, reply
 
 
 @pytest.mark.parametrize(
@@ -51,3 +51,15 @@ def test_cancelling_after_approval_still_stops_it(desk):
     action = desk.cancel(desk.approve(desk.propose(desk.tool())))
 
     assert (desk.after_work(action).state, desk.sent) == ("cancelled", [])
+
+
+def test_a_hold_lets_a_reviewer_call_an_approved_action_back(scene):
+    held = scene.approved(scene.tool("slow", hold="1h"))
+    assert (held["state"], held["waiting_for"]) == ("ready", "hold")
+
+    scene.stack.person().call("POST", f"/actions/{held['id']}/cancel")
+
+    assert "called it back" in scene.agent.get(held)["message"]
+    brief = scene.approved(scene.tool("brief", hold="200ms"))
+    eventually(lambda: scene.agent.get(brief)["state"] == "succeeded")
+    assert [effect.path for effect in scene.destination.effects] == ["/brief"]

@@ -6,13 +6,7 @@ import pytest
 
 from approvals.models import Action
 from tests.harness import eventually
-
-
-def edited(client, action, cents):
-    """Change the one argument and approve, as the form's two steps do."""
-    address, form = f"/actions/{action.pk}/edit/", {"digest": action.digest, "arguments-0": cents}
-    review = client.post(address, form).context["review"]
-    return client.post(address, form | {"confirm": review["fingerprint"]})
+from tests.pages.office import edited
 
 
 def test_an_edited_amount_is_sent_and_compensated_and_a_repost_is_told(scene):
