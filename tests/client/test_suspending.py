@@ -5,12 +5,10 @@ import json
 import os
 import subprocess
 import sys
-import threading
 
 import pytest
 
 from tests.client import graph
-from tests.harness.polling import DEADLINE
 from tests.harness.stack import CHECKOUT
 
 pytestmark = pytest.mark.only("embedded")
@@ -39,25 +37,22 @@ def test_a_node_that_runs_again_in_another_process_finds_both_its_calls_as_they_
     assert ((tmp_path / "paid").read_text(), len(scene.actions())) == ("100\n200\n", 2)
 
 
-def test_an_async_graph_suspends_and_resumes_too(scene, client, monkeypatch):
+def test_an_async_graph_suspends_and_resumes_too(scene, client):
     from langchain_core.messages import AIMessage
     from langchain_core.tools import tool
     from langgraph.checkpoint.memory import InMemorySaver
     from langgraph.graph import START, MessagesState, StateGraph
     from langgraph.prebuilt import ToolNode
-    from langgraph.types import Command, interrupt
+    from langgraph.types import Command
 
     from lastcall_client.langchain import Gate
 
     name, paid = scene.local_tool(), []
 
-    has_suspended = threading.Event()
-    monkeypatch.setattr("lastcall_client.langchain.interrupt", lambda value: (has_suspended.set(), interrupt(value)))
-
     @tool(name)
     async def refund(cents: int) -> str:
         """Return money."""
-        await asyncio.to_thread(has_suspended.wait, DEADLINE)  # so that it is still at work then
+        await asyncio.sleep(1)  # so that it is still at work when the other call suspends
         paid.append(cents)
         return f"r-{cents}"
 
@@ -74,7 +69,6 @@ def test_an_async_graph_suspends_and_resumes_too(scene, client, monkeypatch):
     assert asyncio.run(run({"messages": [AIMessage("", tool_calls=calls)]}))["__interrupt__"]
     first, second = sorted(scene.pending(2), key=lambda action: action["arguments"]["cents"])
     scene.reviewer.approve(first)
-    has_suspended.clear()
     [stop] = asyncio.run(run(Command(resume="approved")))["__interrupt__"]
     # The loop has closed, and that cut nothing short.
     assert (stop.value["action"], scene.agent.get(first)["state"]) == (second["id"], "succeeded")
