@@ -4,7 +4,6 @@ import asyncio
 import ipaddress
 import socket
 from contextvars import ContextVar
-from functools import lru_cache
 from typing import Any
 
 import aiohttp
@@ -37,7 +36,6 @@ async def _never_resend(request: aiohttp.ClientRequest, send: aiohttp.ClientHand
         raise _Dropped from error
 
 
-@lru_cache(maxsize=1024)
 def is_forbidden(host: str) -> bool:
     address = ipaddress.ip_address(host.partition("%")[0])
     if any(address in network for network in CARRY_IPV4):
