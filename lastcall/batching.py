@@ -1,4 +1,4 @@
-"""Group commit: what arrives while one batch is at the database forms the next. There is no timer."""
+"""Group commit: what arrives while one batch is at the database forms the next."""
 
 import asyncio
 import logging
@@ -16,6 +16,8 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 MAX_BATCH = 200
+WORTH_WAITING_FOR = 8  # a batch this large already shares out most of its fixed cost
+LONGEST_WAIT = 0.001
 
 log = logging.getLogger(__name__)
 
@@ -27,6 +29,7 @@ class Batcher:
         self._by_key = by_key
         self._loop = asyncio.get_running_loop()
         self._waiting: dict[Callable[..., Any], list[tuple[Any, asyncio.Future[Any]]]] = {}
+        self._usual: dict[Callable[..., Any], int] = {}  # the size of recent batches, if more than one
         self._arrival = threading.Condition()
         self._is_closing = False
         self._thread = threading.Thread(target=self._work, name="database", daemon=True)
@@ -58,13 +61,21 @@ class Batcher:
                 self._arrival.wait_for(lambda: self._waiting or self._is_closing)
                 if not self._waiting:
                     break
-                function = next(iter(self._waiting))
-                batch = self._waiting.pop(function)
-                if len(batch) > MAX_BATCH:
-                    batch, self._waiting[function] = batch[:MAX_BATCH], batch[MAX_BATCH:]
+                batch = self._take(function := next(iter(self._waiting)))
             answers = _answers(function, [item for item, _ in batch])
             self._loop.call_soon_threadsafe(_deliver, [future for _, future in batch], answers)
         connection.close()
+
+    def _take(self, function: Callable[..., Any]) -> list[tuple[Any, asyncio.Future[Any]]]:
+        """Callers that were answered together come back together, so with nothing else to do it waits for the rest."""
+        batch, usual = self._waiting[function], self._usual.pop(function, 1)
+        self._arrival.wait_for(lambda: len(batch) >= usual or len(self._waiting) > 1, LONGEST_WAIT)
+        del self._waiting[function]
+        if len(batch) > MAX_BATCH:
+            batch, self._waiting[function] = batch[:MAX_BATCH], batch[MAX_BATCH:]
+        if (usual := min(WORTH_WAITING_FOR, max(len(batch), usual - 1))) > 1:
+            self._usual[function] = usual
+        return batch
 
 
 def _answers(function: Callable[..., Any], items: list[Any]) -> list[Any]:
