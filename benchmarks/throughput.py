@@ -132,7 +132,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--agents", nargs="+", type=int, default=[16, 64], metavar="N", help="agents at work at once")
     parser.add_argument("--slow-agents", type=int, default=256, metavar="N", help="with a 200 ms destination; 0 skips")
     parser.add_argument("--seconds", type=float, default=3, help="the length of a round")
-    parser.add_argument("--rounds", type=int, default=3, help="rounds for each figure, which is their median")
+    parser.add_argument("--rounds", type=int, default=5, help="rounds for each figure, which is their median")
     parser.add_argument("--workers", type=int, default=1, help="RQ workers, in production mode")
     parser.add_argument("--samples", type=int, default=40, help="approvals to time in each round, one at a time")
     parser.add_argument("--keyed", action="store_true", help="send a key, which lets Lastcall reuse its connections")
