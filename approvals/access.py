@@ -19,6 +19,11 @@ def runs(actor: Actor) -> QuerySet[Run]:
     return Run.objects.filter(agent=actor) if isinstance(actor, Agent) else Run.objects.all()
 
 
+def runs_named(actor: Actor, name: str) -> list[str]:
+    """Their ids. A name is indexed under its agent, so every agent is tried."""
+    return list(runs(actor).filter(agent__in=Agent.objects.all(), name=name).values_list("pk", flat=True))
+
+
 def run(actor: Actor, reference: str, *, lock: bool = False) -> Run:
     """The run with this id, or an agent's own run with this name."""
     rows = runs(actor).filter(Q(pk=reference) | Q(name=reference) if isinstance(actor, Agent) else Q(pk=reference))

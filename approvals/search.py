@@ -43,14 +43,13 @@ def containing(user: User, words: str) -> Q:
     arguments = Case(
         When(version__isnull=False, then=Coalesce("masked_arguments", "arguments")), output_field=TextField()
     )
-    runs = list(access.runs(user).filter(agent__in=Agent.objects.all(), name=words).values_list("pk", flat=True))
     # SQLite folds the case of ASCII only, and so does PostgreSQL in some locales.
     spellings = {words} if words.isascii() else {words, words.lower(), words.upper(), words.title()}
     tests = (
         Q(summary__icontains=one) | Q(on_behalf_of__icontains=one) | IContains(arguments, exactjson.dumps(one)[1:-1])
         for one in sorted(spellings)
     )
-    return reduce(or_, tests, Q(pk=words) | Q(run__in=[words, *runs]))
+    return reduce(or_, tests, Q(pk=words) | Q(run__in=[words, *access.runs_named(user, words)]))
 
 
 def of_agent(name: str) -> Q:

@@ -8,8 +8,10 @@ import asyncio
 import os
 import subprocess
 import sys
+import time
+from contextlib import suppress
 
-from benchmarks.scale.gauges import show
+from benchmarks.scale.gauges import peak_megabytes, show
 from tests.harness import MODES, Stack
 
 EVENTS = 1_000_000
@@ -49,8 +51,14 @@ def _measure(mode: str, count: int) -> None:
 
 def _cost(stack: Stack, argv: list[str]) -> tuple[float, float]:
     command = subprocess.Popen([sys.executable, "-m", "lastcall", *argv], env=stack.env, stdout=subprocess.DEVNULL)
-    _, status, used = os.wait4(command.pid, 0)
+    megabytes = 0.0
+    # The peak that `wait4` gives would count this process's memory too, which the command had until it began.
+    while not (ended := os.wait4(command.pid, os.WNOHANG))[0]:
+        with suppress(IndexError):  # it has just exited
+            megabytes = peak_megabytes(command.pid)
+        time.sleep(0.02)
+    _, status, used = ended
     command.returncode = os.waitstatus_to_exitcode(status)
     if command.returncode:
         sys.exit(f"lastcall {' '.join(argv)} failed.")
-    return used.ru_utime + used.ru_stime, used.ru_maxrss / 1024
+    return used.ru_utime + used.ru_stime, megabytes

@@ -5,7 +5,6 @@ from functools import partial
 from typing import Annotated
 from urllib.parse import urlencode
 
-from django.db.models import Q
 from pydantic import BaseModel, ConfigDict, Field
 
 from approvals import access, locks, masking
@@ -137,7 +136,7 @@ async def list_actions(exchange: Exchange, wanted: ActionFilter) -> ActionPage:
         if wanted.state:
             rows = rows.filter(state=wanted.state)
         if wanted.run:
-            rows = rows.filter(run__in=access.runs(actor).filter(Q(pk=wanted.run) | Q(name=wanted.run)))
+            rows = rows.filter(run__in=[wanted.run, *access.runs_named(actor, wanted.run)])
         rows = rows.filter(pk__lt=wanted.before) if wanted.before else rows
         return [_shape(action, actor, exchange.site) for action in rows[: wanted.limit + 1]]
 
