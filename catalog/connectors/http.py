@@ -15,7 +15,18 @@ from catalog.connectors.requests import Outbound
 from core import exactjson
 
 # Where clouds serve instance credentials, apart from the link-local ranges.
-METADATA_ADDRESSES = {ipaddress.ip_address(text) for text in ("100.100.100.200", "168.63.129.16", "fd00:ec2::254")}
+METADATA_ADDRESSES = {
+    ipaddress.ip_address(text)
+    for text in (
+        "100.100.100.200",  # Alibaba
+        "168.63.129.16",  # Azure
+        "fd00:ec2::254",  # AWS
+        "fd00:ec2::23",  # AWS, for a pod in EKS
+        "fd20:ce::254",  # Google
+        "fd00:c1::a9fe:a9fe",  # Oracle
+        "192.0.0.192",  # Oracle's earlier cloud
+    )
+}
 CARRY_IPV4 = [ipaddress.ip_network(text) for text in ("::ffff:0:0/96", "64:ff9b::/96")]  # mapped, and NAT64
 
 

@@ -20,6 +20,11 @@ def test_link_local_and_metadata_addresses_are_forbidden_in_any_spelling(text):
     assert http.is_forbidden(text)
 
 
+@pytest.mark.parametrize("text", ["fd00:ec2::23", "fd20:ce::254", "fd00:c1::a9fe:a9fe", "192.0.0.192"])
+def test_metadata_addresses_that_are_not_link_local_are_forbidden_too(text):
+    assert http.is_forbidden(text)
+
+
 @pytest.mark.parametrize("text", ["127.0.0.1", "::1", "10.0.0.5", "192.0.2.1", "64:ff9b::192.0.2.1"])
 def test_private_and_public_addresses_are_allowed(text):
     assert not http.is_forbidden(text)
