@@ -59,6 +59,18 @@ def test_an_agent_has_no_way_to_another_agents_action(scene):
     assert own["run"] != action["run"]
 
 
+def test_an_agent_has_no_way_to_another_agents_run(scene):
+    run = scene.agent.call("POST", "/runs", json={}, headers={"Idempotency-Key": "mine"})
+    other, path = scene.stack.agent(tools=scene.named("*")), f"/runs/{run['id']}"
+    missing = other.call("GET", "/runs/run_1", expect=404)
+
+    for method, rest in [("GET", ""), ("GET", "/memory"), ("POST", "/commit"), ("POST", "/abort")]:
+        assert other.call(method, path + rest, expect=404) == missing
+    other.call("POST", f"{path}/memory", json={"memory": {"note": {"contract": "note", "value": 1}}}, expect=404)
+    assert scene.agent.call("GET", path)["state"] == "open"
+    scene.agent.call("POST", f"{path}/abort")
+
+
 def test_an_agent_sees_and_calls_only_the_tools_on_its_list(scene):
     reader = scene.stack.agent(tools=scene.named("l*"))
 

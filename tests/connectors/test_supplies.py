@@ -67,6 +67,16 @@ def test_a_tool_that_does_not_name_them_gets_none(shop):
     assert shop.sent == [{"cents": 5}]
 
 
+def test_a_new_tool_that_takes_a_credential_as_an_argument_counts_as_loosening(shop):
+    def loosens(name):
+        tool = {"name": "other", "service": "shop", "request": {"method": "POST", "path": "/notes"}}
+        [change] = publishing.plan({"tools": [tool | {"from_service": [name]}]}).tools
+        return change.loosens
+
+    assert loosens("org") == []
+    assert loosens("pin") == ["It is sent the credential pin, which a destination might store or pass on."]
+
+
 def test_a_new_credential_asks_nobody_and_a_new_tenant_asks_again(shop):
     first = shop.approve(shop.propose("pay", {"cents": 1}))
     shop.service(**VALUES | {"arguments": {"pin": "rotated"}})

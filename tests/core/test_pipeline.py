@@ -1,7 +1,10 @@
 """Statements that travel together behave as if they had gone one by one."""
 
+import signal
 import sys
+import threading
 from collections.abc import Collection
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from datetime import datetime
 from importlib import import_module
@@ -18,6 +21,8 @@ from core.accounts.models import OPERATOR, Agent
 from core.audit.models import Event
 from core.audit.trail import record
 from core.prepared import Prepared, prepared
+from lastcall.ops import health
+from lastcall.worker import jobs, supervisor
 from tests.harness import eventually
 
 pytestmark = pytest.mark.django_db(transaction=True)
@@ -114,9 +119,11 @@ def test_a_server_that_stops_just_after_the_last_statement_is_an_outage(postgres
         next(sql.ask("INSERT INTO last VALUES (1) RETURNING number", []))
 
 
-def test_a_process_that_freezes_halfway_through_sending_loses_its_locks(postgresql):
+@pytest.fixture
+def frozen_process(postgresql):
+    """It has locked the only agent, and stopped halfway through a pipeline."""
     Agent.objects.create(name="a")
-    with closing(connections.create_connection("default")) as frozen, connection.cursor() as cursor:
+    with closing(connections.create_connection("default")) as frozen:
         frozen.ensure_connection()
         wire = frozen.connection.pgconn
         wire.enter_pipeline_mode()
@@ -124,6 +131,11 @@ def test_a_process_that_freezes_halfway_through_sending_loses_its_locks(postgres
         wire.send_flush_request()
         wire.flush()
         assert wire.get_result().ntuples == 1
+        yield
+
+
+def test_a_process_that_freezes_halfway_through_sending_loses_its_locks(frozen_process):
+    with connection.cursor() as cursor:
         assert sql.end_stalled_transactions() == 0
 
         cursor.execute("SET idle_in_transaction_session_timeout = 1")
@@ -134,10 +146,29 @@ def test_a_process_that_freezes_halfway_through_sending_loses_its_locks(postgres
         assert Agent.objects.update(name="b") == 1
 
 
+def test_a_worker_frees_those_locks_unasked(frozen_process, monkeypatch, caplog):
+    monkeypatch.setattr(health, "BEAT_EVERY", 0)
+    monkeypatch.setattr(jobs, "stopping", threading.Event())
+    monkeypatch.setattr(signal, "signal", lambda *_: None)  # pytest keeps its own handlers
+
+    def supervise():
+        with closing(connection), connection.cursor() as cursor:
+            cursor.execute("SET idle_in_transaction_session_timeout = '500ms'")
+            supervisor.supervise(0)
+
+    with ThreadPoolExecutor(1) as pool:
+        supervising = pool.submit(supervise)
+        try:
+            eventually(lambda: "stopped halfway through sending: 1." in caplog.text)
+        finally:
+            jobs.stopping.set()
+        supervising.result()
+    assert Agent.objects.update(name="b") == 1
+
+
 def test_the_database_accepts_every_prepared_read():
     examples = {str: "a", int: 1, datetime: timezone.now(), Collection[str]: ["a"], Collection[int]: [1]}
-    for door in ("lastcall.asgi", "lastcall.worker.supervisor"):
-        import_module(door)
+    import_module("lastcall.asgi")
     modules = [module for name, module in sys.modules.items() if name.partition(".")[0] in PACKAGES]
     reads = {value for module in modules for value in vars(module).values() if type(value) is Prepared}
     assert len(reads) > 40
