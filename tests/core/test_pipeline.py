@@ -104,7 +104,9 @@ def test_a_lost_connection_is_an_outage_and_the_next_one_prepares_afresh(postgre
     assert not connection.is_usable()
 
     connection.close()
-    assert named("a")
+    with writes.writing():
+        Agent.objects.update(name="b")
+    assert named("b")
 
 
 def test_a_server_that_stops_just_after_the_last_statement_is_an_outage(postgresql):
