@@ -44,7 +44,7 @@ def close_for(action: Action, kinds: tuple[Task.Kind, ...], answer: str, *, by: 
 
 def _owner(action: Action | None) -> User | None:
     """Whoever approved the action knows most about it. Failing that, the reviewer with the fewest open tasks."""
-    reviewers = User.objects.filter(is_active=True, is_reviewer=True)
+    reviewers = User.objects.reviewers()
     if action and (approver := reviewers.filter(decisions__action=action, decisions__verdict=Verdict.APPROVE).first()):
         return approver
     return reviewers.annotate(load=Count("tasks", filter=Q(tasks__closed_at=None))).order_by("load", "pk").first()

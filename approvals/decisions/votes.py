@@ -19,7 +19,6 @@ from core.audit.trail import record
 from core.prepared import prepared
 
 STANDS_IN = 0  # the quorum of the group that a request was escalated to: it may approve, and never has to
-_REVIEWERS = User.objects.filter(is_active=True, is_reviewer=True)
 
 
 class Requirement(TypedDict):
@@ -86,13 +85,14 @@ def approvals(actions: Collection[str]) -> QuerySet[Any]:
     still_stands = Q(decisions__standing=None) | Q(
         decisions__standing__revoked_at=None, decisions__standing__is_suspended=False
     )
-    voters = _REVIEWERS.filter(still_stands, decisions__action__in=actions, decisions__verdict=Verdict.APPROVE.value)
+    cast = Q(decisions__action__in=actions, decisions__verdict=Verdict.APPROVE.value)
+    voters = User.objects.reviewers().filter(cast, still_stands)
     return voters.annotate(approved_action=F("decisions__action"), approved_digest=F("decisions__digest"))
 
 
 @prepared
 def reviewers(ids: Collection[int]) -> QuerySet[User]:
-    return _REVIEWERS.filter(pk__in=ids)
+    return User.objects.reviewers().filter(pk__in=ids)
 
 
 def release(action: Action, *, actor: Actor) -> None:

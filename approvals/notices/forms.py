@@ -64,7 +64,7 @@ class WebhookForm(ChannelForm):
 
 
 class MemberForm(forms.Form):
-    person = forms.ModelChoiceField(User.objects.filter(is_active=True, is_reviewer=True).order_by("username"))
+    person = forms.ModelChoiceField(User.objects.reviewers().order_by("username"))
     member = forms.RegexField(
         r"\A[UW][A-Z0-9]{2,30}\Z",
         label="Slack member id",

@@ -47,7 +47,7 @@ def _context(form: MemberForm) -> dict[str, Any]:
         "channels": channels,
         "kinds": {channel.kind for channel in channels},
         "sender": settings.EMAIL_HOST and settings.DEFAULT_FROM_EMAIL,
-        "without_email": User.objects.filter(is_active=True, is_reviewer=True, email="").order_by("username"),
+        "without_email": User.objects.reviewers().filter(email="").order_by("username"),
         "members": SlackMember.objects.select_related("user").order_by("user__username"),
         "form": form,
         "failing": _latest(setup.failing()),

@@ -20,7 +20,7 @@ ADD_A_REVIEWER = "lastcall user add NAME --role reviewer"
 class Reviewers:
     @cached_property
     def _sizes(self) -> Counter[str | None]:
-        groups = User.objects.filter(is_active=True, is_reviewer=True).values_list("groups", flat=True)
+        groups = User.objects.reviewers().values_list("groups", flat=True)
         return Counter(group for own in groups for group in {None, *own})
 
     def problems(self, tool: ToolSpec, old: ToolSpec | None) -> Iterator[Problem]:

@@ -22,6 +22,9 @@ class UserManager(BaseUserManager["User"]):
         # Phones capitalise the first letter of a name.
         return self.get(username__iexact=username)
 
+    def reviewers(self) -> models.QuerySet["User"]:
+        return self.filter(is_active=True, is_reviewer=True)
+
 
 class User(AbstractBaseUser):
     username = models.CharField(max_length=150, unique=True)

@@ -77,7 +77,7 @@ def of_the_data() -> Iterator[Finding]:
             yield Finding("problem", f"The service {service.name} lacks a credential here. {missing}")
     if not people.has_admin():
         yield Finding("warning", "There is no admin. Run `lastcall user add NAME --role admin`.")
-    if not User.objects.filter(is_active=True, is_reviewer=True).exists():
+    if not User.objects.reviewers().exists():
         yield Finding("warning", "There is no reviewer, so nothing that needs a person can be approved.")
     if paused := len(pauses.in_force()):
         yield Finding("warning", f"Sending is held by {counted(paused, 'pause')}. See `lastcall pause list`.")

@@ -75,7 +75,7 @@ class _Page:
             "refused": refused,
             "note": self.request.POST.get("note", ""),
             "is_open": self.task and not self.task.closed_at,
-            "reviewers": User.objects.filter(is_active=True, is_reviewer=True).order_by("username"),
+            "reviewers": User.objects.reviewers().order_by("username"),
         }
         if self.action_id:
             detail = context["detail"] = details.of(user, self.action_id)

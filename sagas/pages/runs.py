@@ -64,7 +64,7 @@ def _context(request: HttpRequest, heading: Heading) -> dict[str, Any]:
         "can_undo": picture.can_be_undone and not (run.undoes_id or undo.obstacle_to_run(run)),
         "task": task,
         "question": Question(run, task) if task else None,
-        "reviewers": User.objects.filter(is_active=True, is_reviewer=True).order_by("username"),
+        "reviewers": User.objects.reviewers().order_by("username"),
         "desk_tasks": tasks.filter(closed_at=None).exclude(kind__in=Task.OF_A_RUN),
         "answered": tasks.filter(kind__in=Task.OF_A_RUN, closed_at__isnull=False),
     }
