@@ -66,17 +66,12 @@ class Exchange:
 
     def __init__(self, request: Request, backend: Backend) -> None:
         self.request, self.backend = request, backend
-        self._headers: dict[bytes, bytes] = dict(reversed(request.scope["headers"]))  # the first of each name
-        scheme, _, self._token = self._header(b"authorization").partition(" ")
+        scheme, _, self._token = request.headers.get("authorization", "").partition(" ")
         if scheme.lower() != "bearer":
             raise Unauthenticated(NO_TOKEN)
         self._token = self._token.strip()
         self._began = time.monotonic()
         self._read_at = 0
-
-    def _header(self, name: bytes) -> str:
-        """As `request.headers` would give it, at a tenth of the cost."""
-        return self._headers.get(name, b"").decode("latin-1")
 
     async def do(self, operation: Operation[T, R], item: T) -> R:
         """Run one of the functions that the pages also call, as the token's holder."""
@@ -127,13 +122,13 @@ class Exchange:
 
     @property
     def patience(self) -> float:
-        asked = b"prefer" in self._headers and PREFER_WAIT.search(",".join(self.request.headers.getlist("prefer")))
+        asked = PREFER_WAIT.search(",".join(self.request.headers.getlist("prefer")))
         return min(float(asked[1]), LONGEST_WAIT) if asked else 0
 
     @property
     def trace(self) -> str:
         """A malformed one is ignored, as W3C Trace Context says."""
-        given = self._header(b"traceparent")
+        given = self.request.headers.get("traceparent", "")
         return given if TRACEPARENT.fullmatch(given) else ""
 
     @property
@@ -149,7 +144,7 @@ class Exchange:
 
     @property
     def idempotency_key(self) -> str:
-        key = self._header(b"idempotency-key").strip()
+        key = self.request.headers.get("idempotency-key", "").strip()
         if len(key) > 1 and key[0] == key[-1] == '"':  # as the IETF draft writes it
             key = key[1:-1]
         if not KEY.fullmatch(key):
@@ -172,7 +167,7 @@ class Exchange:
 
     async def raw_body(self, limit: int | None = None) -> bytes:
         limit, content = limit or settings.LASTCALL_MAX_REQUEST, bytearray()
-        if int(self._header(b"content-length") or 0) <= limit:
+        if int(self.request.headers.get("content-length", 0)) <= limit:
             async for chunk in self.request.stream():
                 content += chunk
                 if len(content) > limit:
