@@ -25,7 +25,6 @@ def new_loop() -> asyncio.AbstractEventLoop:
 def collect_less_garbage() -> None:
     """Call it once the code is loaded. Each full collection would otherwise walk all of that, while requests wait."""
     gc.freeze()
-    gc.set_threshold(20_000)
 
 
 def allow_many_sockets() -> None:
