@@ -121,5 +121,5 @@ def _check(request: HttpRequest, model: type[Spec], shapes: dict[str, Shape]) ->
     place = request.POST.get("place", "")
     if not (cel := cel_at(model, place)):
         raise Invalid("That field doesn't hold an expression.")
-    trial = tryouts.attempt(place, cel, tidy(request.POST.get(place, "")), shapes, request.POST.get("sample", ""))
-    return render(request, "catalog/parts/trial.html", {"trial": trial})
+    tryout = tryouts.attempt(place, cel, tidy(request.POST.get(place, "")), shapes, request.POST.get("sample", ""))
+    return render(request, "catalog/parts/tryout.html", {"tryout": tryout})
