@@ -129,12 +129,16 @@ def end_stalled_transactions() -> int:
         return int(cursor.rowcount)
 
 
-def lock_names(names: Iterable[str], *, with_next_read: bool = False) -> None:
-    """Hold each name until the transaction ends: a lock for rows that may not exist yet."""
+def lock_names(names: Iterable[str], *, with_next_read: bool = False, shared: bool = False) -> None:
+    """Hold each name until the transaction ends: a lock for rows that may not exist yet.
+
+    Those who hold a name `shared` don't wait for each other.
+    """
     if connections[DEFAULT_DB_ALIAS].vendor == "sqlite":  # it has one writer at a time
         return
     if keys := sorted({int.from_bytes(hashlib.sha256(name.encode()).digest()[:8], signed=True) for name in names}):
-        held = ask("SELECT count(pg_advisory_xact_lock(key)) FROM unnest(%s::bigint[]) AS key", [array(keys)])
+        lock = "pg_advisory_xact_lock_shared" if shared else "pg_advisory_xact_lock"
+        held = ask(f"SELECT count({lock}(key)) FROM unnest(%s::bigint[]) AS key", [array(keys)])
         if not with_next_read:
             next(held)
 

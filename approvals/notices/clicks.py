@@ -51,8 +51,10 @@ def click(request: HttpRequest) -> HttpResponse:
         raise Invalid(f"This isn't a click on a button: {error}") from None
     posts = Notice.objects.filter(channel__in=signers, topic__in=letters.OPENINGS)
     for button in clicked.actions[:1]:
-        if button.action_id in VERDICTS and (post := posts.filter(pk=button.value).first()):
-            _answer(post, clicked.user.id, button.action_id)
+        with writes.writing():
+            outbox.hold_channels()
+            if button.action_id in VERDICTS and (post := posts.filter(pk=button.value).first()):
+                _answer(post, clicked.user.id, button.action_id)
     return HttpResponse()
 
 
@@ -65,15 +67,14 @@ def _signed(request: HttpRequest, channel: Channel) -> bool:
 
 def _answer(post: Notice, member_id: str, choice: str) -> None:
     """A decision shows in the message itself. Anything less is told to the one who clicked."""
-    with writes.writing():
-        try:
-            words = _decide(post, member_id, choice)
-        except Refusal as refusal:
-            words = f"Nothing was recorded. {refusal.message}"
-        if words:
-            details = {"title": words, "path": reverse("action", args=[post.action_id])}
-            to: dict[str, Any] = {"channel_id": post.channel_id, "recipient": member_id}
-            outbox.add(Notice.Topic.REPLY, stage=Notice.Stage.QUEUED, details=details, **to)
+    try:
+        words = _decide(post, member_id, choice)
+    except Refusal as refusal:
+        words = f"Nothing was recorded. {refusal.message}"
+    if words:
+        details = {"title": words, "path": reverse("action", args=[post.action_id])}
+        to: dict[str, Any] = {"channel_id": post.channel_id, "recipient": member_id}
+        outbox.add(Notice.Topic.REPLY, stage=Notice.Stage.QUEUED, details=details, **to)
 
 
 def _decide(post: Notice, member_id: str, choice: str) -> str:

@@ -11,6 +11,7 @@ from django.conf import settings
 from django.utils import timezone
 
 from approvals.models import Channel, Notice
+from approvals.notices import outbox
 from approvals.notices.channels import email, slack, webhook
 from approvals.notices.channels.posting import TIMEOUT, Undelivered
 from approvals.notices.letters import Letter
@@ -64,6 +65,7 @@ def start(notice: Notice, letter: Letter | None) -> Sending | None:
 
 def record(finished: Sequence[tuple[Notice, Any]]) -> list[None]:
     with writes.writing():
+        outbox.hold_channels()
         rows = Notice.objects.filter(pk__in=[sent.pk for sent, _ in finished]).order_by("pk")
         current = {notice.pk: notice for notice in rows.select_for_update(no_key=True)}
         for sent, outcome in finished:

@@ -15,6 +15,7 @@ from approvals.models.runs import FINISHED
 from approvals.states import State, Wait
 from core import due, writes
 from core.prepared import prepared
+from core.sql import lock_names
 
 Topic = Notice.Topic
 
@@ -49,6 +50,11 @@ def channel_added() -> None:
     """Hold the caller, after the commit, until every process knows. Nothing that happens afterwards is missed."""
     known.read_at = -math.inf
     transaction.on_commit(lambda: time.sleep(FRESH_FOR))
+
+
+def hold_channels(*, to_change: bool = False) -> None:
+    """Call this first in a transaction that makes or records deliveries, so that their channels can't go meanwhile."""
+    lock_names(["channels"], shared=not to_change)
 
 
 def add(topic: Topic, *, at: datetime | None = None, **fields: Any) -> Notice:

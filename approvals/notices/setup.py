@@ -15,14 +15,22 @@ from core import due, encryption, writes
 from core.accounts.models import OPERATOR, Actor, Agent, Role, User
 from core.accounts.roles import person
 from core.audit.trail import record
-from core.errors import Conflict, Invalid
+from core.errors import Conflict, Invalid, NotFound
 
 Stage = Notice.Stage
+
+REMOVED_AT_ONCE = 500  # notices. Workers wait meanwhile, and a busy channel has millions.
 
 
 def _ensure_admin(actor: Actor) -> None:
     if actor != OPERATOR:
         person(actor, Role.ADMIN)
+
+
+def _hold(channel: Channel) -> None:
+    outbox.hold_channels(to_change=True)
+    if channel.pk and not Channel.objects.filter(pk=channel.pk).exists():
+        raise NotFound("That channel has been removed.")
 
 
 def new_signing_secret() -> str:
@@ -36,6 +44,7 @@ def save(channel: Channel, *, by: Actor, **given: str) -> Channel:
         channel.address = _origin(url)
     channel.secrets = channel.secrets | {name: encryption.encrypt(text) for name, text in given.items() if text}
     with writes.writing():
+        _hold(channel)
         if channel.kind == Channel.Kind.EMAIL and Channel.objects.filter(kind=channel.kind).exists():
             raise Conflict("Email is already on.")
         channel.save()
@@ -61,16 +70,24 @@ def _origin(url: str) -> str:
 def remove(channel: Channel, *, by: Actor) -> None:
     """What it had yet to deliver goes with it."""
     _ensure_admin(by)
-    with writes.writing():
-        _record("channel.removed", channel, by)
-        channel.delete()
+    while True:
+        with writes.writing():
+            _hold(channel)
+            oldest = list(channel.notices.order_by("created_at").values_list("pk", flat=True)[:REMOVED_AT_ONCE])
+            if len(oldest) < REMOVED_AT_ONCE:
+                _record("channel.removed", channel, by)
+                channel.delete()
+                return
+            Notice.objects.filter(pk__in=oldest).delete()
 
 
 def set_callback(agent: Agent, url: str, *, by: Actor) -> str:
     """Have the agent called at `url`. Returns a new signing secret, which can't be read again."""
-    channel = Channel.objects.filter(agent=agent).first() or Channel(kind=Channel.Kind.WEBHOOK, agent=agent)
     _origin(url := url.strip())
-    save(channel, by=by, url=url, signing_secret=(secret := new_signing_secret()))
+    with writes.writing():
+        outbox.hold_channels(to_change=True)
+        channel = Channel.objects.filter(agent=agent).first() or Channel(kind=Channel.Kind.WEBHOOK, agent=agent)
+        save(channel, by=by, url=url, signing_secret=(secret := new_signing_secret()))
     return secret
 
 
@@ -87,6 +104,7 @@ def send_test(channel: Channel, *, by: User) -> None:
         raise Invalid("A test goes to your own email address, and you have none.")
     words = {"title": f"A test from {by.name}", "text": "Notices from Lastcall will arrive here."}
     with writes.writing():
+        _hold(channel)
         to = by.email if is_email else ""
         outbox.add(Notice.Topic.TEST, stage=Stage.QUEUED, channel=channel, recipient=to, details=words)
 

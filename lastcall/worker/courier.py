@@ -93,6 +93,7 @@ def claim(busy: Counter[int | None], limit: int = BATCH) -> tuple[bool, list[Sen
     rows: list[Notice] = []
     try:
         with writes.writing():
+            outbox.hold_channels()
             full = [channel for channel, count in busy.items() if count >= AT_ONCE]
             rows = list(due.claimable(Notice.objects.exclude(channel__in=full), timezone.now(), limit))
             return bool(rows), _handle(rows, busy.copy())
