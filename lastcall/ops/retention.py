@@ -183,7 +183,6 @@ def _empty_channels(cutoff: datetime) -> None:
     """A run that is only a label never finishes, and has no adapter that could read its memory."""
     Memo.objects.filter(run__is_saga=False, written_at__lt=cutoff).delete()
     whole = Action.objects.filter(purged_at=None)
+    actions = [(whole, column) for column in ("arguments", "proposed_arguments", "before", "result", "compensation")]
     plans = [(Step.objects.all(), "arguments"), (Step.objects.all(), "adapter"), (Memo.objects.all(), "value")]
-    keeping.remove_unused(
-        cutoff, [(whole, "arguments"), (whole, "compensation"), *plans, (Suite.objects.all(), "source")]
-    )
+    keeping.remove_unused(cutoff, [*actions, *plans, (Suite.objects.all(), "source")])

@@ -19,6 +19,7 @@ from lastcall.ops import retention
 from sagas import memory, opening
 from sagas.plans import PlannedStep
 from tests.evolution.shapes import STRING, record
+from tests.harness import reply
 
 ROWS = {"type": "array", "items": record(cents=STRING | {"pattern": "^[0-9]+$"})}
 CSV = "\ufeffname,cents\r\n<script>José</script>,5\r\n\r\n".encode()
@@ -102,6 +103,17 @@ def test_retention_removes_only_the_files_that_nothing_needs(desk):
     retention.purge(timedelta(days=30))
 
     assert set(Artifact.objects.values_list("reference", flat=True)) == {waiting, recent}
+
+
+def test_retention_keeps_a_file_that_only_a_result_names(desk):
+    reference = upload(desk)
+    desk.wait(timedelta(days=31))
+    desk.destination.script(reply(body={"newest": reference}))
+    found = desk.after_work(desk.propose(desk.tool("find_payroll", undo="read_only")))
+
+    retention.purge(timedelta(days=30))
+
+    assert send(desk, found.result["newest"]).state == "succeeded"
 
 
 def in_an_action(desk, reference):
