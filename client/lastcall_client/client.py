@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from functools import partial, wraps
 from typing import Any, Self, TypeVar, Unpack, cast, overload
 
+from lastcall_client import channels
 from lastcall_client.calls import Call, ambient, with_ambient
 from lastcall_client.drivers import Driver
 from lastcall_client.errors import LastcallError
@@ -49,6 +50,27 @@ class Client:
 
     async def atools(self) -> list[Tool]:
         return await self.driver.arun(self._tools())
+
+    def upload(self, content: bytes, media_type: str) -> str:
+        """Store a file, and return the reference to give a tool as its argument."""
+        return self.driver.run(channels.upload(self.api, content, media_type))
+
+    async def aupload(self, content: bytes, media_type: str) -> str:
+        return await self.driver.arun(channels.upload(self.api, content, media_type))
+
+    def read_memory(self, run: str) -> dict[str, Any]:
+        """The values that the run with this id shares, by name."""
+        return self.driver.run(channels.read_memory(self.api, run))
+
+    async def aread_memory(self, run: str) -> dict[str, Any]:
+        return await self.driver.arun(channels.read_memory(self.api, run))
+
+    def write_memory(self, run: str, name: str, value: Any, *, contract: str) -> None:
+        """A value that breaks its data contract is an `ApiError`, and isn't stored."""
+        self.driver.run(channels.write_memory(self.api, run, name, value, contract))
+
+    async def awrite_memory(self, run: str, name: str, value: Any, *, contract: str) -> None:
+        await self.driver.arun(channels.write_memory(self.api, run, name, value, contract))
 
     @overload
     def gate(self, function: F, /, *, name: str = "", ignore: Collection[str] = ()) -> F: ...

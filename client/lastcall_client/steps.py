@@ -55,7 +55,9 @@ class Api:
         headers = {"Idempotency-Key": key} if key else {}
         if hold:
             headers["Prefer"] = f"wait={hold:.3f}"
-        send = Send(method, path, None if body is None else exact.dumps(body).encode(), headers, hold)
+        return self.send(Send(method, path, None if body is None else exact.dumps(body).encode(), headers, hold))
+
+    def send(self, send: Send) -> Steps[dict[str, Any]]:
         give_up_at, pause = None, 0.05
         while True:
             try:
