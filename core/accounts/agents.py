@@ -2,7 +2,8 @@
 
 from django.db.models import Max
 
-from core.accounts import names, tokens
+from core import exactjson
+from core.accounts import locks, names, tokens
 from core.accounts.models import Actor, Agent
 from core.audit.trail import record
 from core.errors import Conflict, NotFound
@@ -28,9 +29,21 @@ def add(name: str, *, tools: list[str], by: Actor) -> Agent:
     return agent
 
 
-def allow(agent: Agent, *, tools: list[str], by: Actor) -> None:
-    """Replace the allow-list. Unsent actions for tools that left it are cancelled when their turn comes."""
+def stamp(agent: Agent) -> str:
+    return exactjson.fingerprint(agent.tools)
+
+
+def allow(agent: Agent, *, tools: list[str], seen: str | None = None, by: Actor) -> None:
+    """Replace the allow-list. Unsent actions for tools that left it are cancelled when their turn comes.
+
+    `seen` is the stamp of what the change began from, so a stale form can't give back a tool that was taken away.
+    """
     with writing():
+        locks.hold(agent)
+        agent.refresh_from_db(fields=["tools"])
+        if seen not in (None, stamp(agent)) and tools != agent.tools:
+            now = ", ".join(agent.tools) or "empty"
+            raise Conflict(f"Someone has changed this list meanwhile. It is now: {now}. Saving again replaces theirs.")
         agent.tools = tools
         agent.save(update_fields=["tools"])
         record("agent.changed", agent.ref, actor=by, tools=tools)
@@ -38,6 +51,7 @@ def allow(agent: Agent, *, tools: list[str], by: Actor) -> None:
 
 def disable(agent: Agent, *, by: Actor) -> None:
     with writing():
+        locks.hold(agent)
         agent.is_active = False
         agent.save(update_fields=["is_active"])
         tokens.revoke_all(agent, by=by)

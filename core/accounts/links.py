@@ -7,11 +7,11 @@ from django.conf import settings
 from django.urls import reverse
 from django.utils import timezone
 
-from core.accounts import people
+from core.accounts import locks, people
 from core.accounts.models import Actor, Link, User
 from core.accounts.tokens import hashed
 from core.audit.trail import record
-from core.errors import Conflict, NotFound
+from core.errors import NotFound
 from core.writes import writing
 
 LIFETIME = timedelta(days=3)
@@ -19,10 +19,10 @@ LIFETIME = timedelta(days=3)
 
 def make(purpose: Link.Purpose, user: User | None = None, *, by: Actor) -> str:
     """The address of a new link, which replaces any earlier one for the same person and purpose."""
-    if user and not user.is_active:
-        raise Conflict(f"{user.name} has been deactivated.")
     secret = secrets.token_urlsafe(32)
     with writing():
+        if user:
+            locks.hold_active(user)
         Link.objects.filter(purpose=purpose, user=user).delete()
         Link.objects.create(hash=hashed(secret), purpose=purpose, user=user, expires_at=timezone.now() + LIFETIME)
         record("link.made", user.ref if user else "setup", actor=by, purpose=purpose)
@@ -39,6 +39,8 @@ def find(secret: str) -> Link:
 
 def use(link: Link) -> None:
     """Spend a link, in the transaction that does what it allows."""
+    if link.user:
+        locks.hold(link.user)
     deleted, _ = Link.objects.filter(pk=link.pk).delete()
     if not deleted:
         raise _spent()

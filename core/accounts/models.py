@@ -5,6 +5,7 @@ from datetime import datetime
 from fnmatch import fnmatchcase
 
 from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
+from django.contrib.auth.hashers import check_password, make_password
 from django.db import models
 from django.utils import timezone
 
@@ -51,6 +52,16 @@ class User(AbstractBaseUser):
     @property
     def roles(self) -> list[Role]:
         return [role for role in Role if getattr(self, f"is_{role}")]
+
+    def check_password(self, raw_password: str | None) -> bool:
+        """Django would store the stronger hash of an old password even over a newer password."""
+
+        def strengthen(password: str) -> None:
+            unchanged = User.objects.filter(pk=self.pk, password=self.password)
+            self.password = make_password(password)
+            unchanged.update(password=self.password)
+
+        return check_password(raw_password, self.password, strengthen)
 
 
 class Agent(models.Model):

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from django.core.exceptions import ValidationError
 
 from core import exactjson
-from core.accounts import names, tokens
+from core.accounts import locks, names, tokens
 from core.accounts.models import Actor, Link, Role, User
 from core.audit.trail import record
 from core.errors import Conflict, Invalid, NotFound
@@ -74,8 +74,8 @@ def change(user: User, *, roles: Collection[str], groups: Collection[str], email
 def set_password(user: User, password: str, *, by: Actor) -> None:
     user.set_password(password)
     with writing():
-        if not User.objects.filter(pk=user.pk, is_active=True).update(password=user.password):
-            raise Conflict(f"{user.name} has been deactivated.")
+        locks.hold_active(user)
+        user.save(update_fields=["password"])
         user.links.filter(purpose=Link.Purpose.SET_PASSWORD).delete()
         record("user.password_set", user.ref, actor=by)
 
@@ -109,6 +109,7 @@ def _changing(user: User) -> Iterator[None]:
     """One change at a time, or two admins could each remove the other."""
     with writing():
         lock_names([LOCK])
+        locks.hold(user)
         user.refresh_from_db()
         yield
 

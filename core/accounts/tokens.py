@@ -7,6 +7,7 @@ from typing import Any
 
 from django.db.models import F, QuerySet
 
+from core.accounts import locks
 from core.accounts.models import Actor, Agent, Token, User
 from core.audit.trail import record
 from core.errors import Conflict
@@ -24,6 +25,7 @@ def issue(holder: User | Agent, *, by: Actor) -> str:
     kind = "agent" if isinstance(holder, Agent) else "user"
     secret = f"lc_{kind}_{secrets.token_urlsafe(32)}"
     with writing():
+        locks.hold_active(holder)
         Token.objects.create(hash=hashed(secret), **{kind: holder})
         record("token.issued", holder.ref, actor=by)
     return secret
@@ -31,6 +33,7 @@ def issue(holder: User | Agent, *, by: Actor) -> str:
 
 def revoke_all(holder: User | Agent, *, by: Actor) -> None:
     with writing():
+        locks.hold(holder)
         holder.tokens.all().delete()
         record("token.revoked", holder.ref, actor=by)
 
@@ -62,8 +65,6 @@ def _people(hashes: Collection[str]) -> QuerySet[User]:
 
 
 def rotate(holder: User | Agent, *, by: Actor) -> str:
-    if not holder.is_active:
-        raise Conflict(f"{holder.name} has been disabled.")
     with writing():
         revoke_all(holder, by=by)
         return issue(holder, by=by)

@@ -5,12 +5,15 @@ from allauth.account.utils import get_next_redirect_url
 from allauth.mfa.internal.constants import LoginStageKey
 from django.conf import settings
 from django.contrib.auth.decorators import login_not_required
+from django.core.exceptions import ObjectDoesNotExist
+from django.db import DatabaseError
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_GET
 
 from core.accounts.pages.forms import CodeForm, SignInForm, posted
-from core.accounts.signin import sessions
+from core.accounts.signin import sessions, totp
+from core.errors import Conflict
 
 
 @login_not_required
@@ -26,9 +29,14 @@ def second_step(request: HttpRequest) -> HttpResponse:
     if (stage := LoginStageController.enter(request, LoginStageKey.MFA_AUTHENTICATE.value)) is None:
         return redirect("sign-in")
     form = CodeForm(posted(request), user=stage.login.user)
-    if not form.is_valid():
-        return render(request, "accounts/code.html", {"form": form})
-    form.save()
+    try:
+        if not form.is_valid():
+            return render(request, "accounts/code.html", {"form": form})
+        form.save()
+    except (ObjectDoesNotExist, DatabaseError):  # allauth expects an authenticator to stay while it checks a code
+        if totp.is_on(stage.login.user):
+            raise
+        raise Conflict("Two-step sign-in has just been turned off for you. Sign in again.") from None
     request.session["method"] += f", {form.authenticator.type}"
     response: HttpResponse = stage.exit()
     return response

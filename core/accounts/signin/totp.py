@@ -7,10 +7,10 @@ from allauth.mfa.totp.internal.auth import TOTP
 from cryptography.fernet import InvalidToken
 
 from core import encryption
+from core.accounts import locks
 from core.accounts.models import Actor, User
 from core.audit.trail import record
 from core.errors import Conflict, Invalid
-from core.sql import lock_names
 from core.writes import writing
 
 
@@ -21,7 +21,7 @@ def is_on(user: User) -> bool:
 def turn_on(user: User, secret: str, code: str) -> list[str]:
     """Returns the recovery codes, which are shown only now."""
     with writing():
-        lock_names([user.ref])
+        locks.hold(user)
         if is_on(user):
             raise Conflict("Two-step sign-in is already on.")
         if not TOTP.activate(user, secret).validate_code(code):

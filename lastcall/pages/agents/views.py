@@ -60,8 +60,9 @@ def agent(request: HttpRequest, name: str) -> HttpResponse:
             pass
         case "allow":
             if (tools := forms.ToolsForm(request.POST)).is_valid():
-                agents.allow(shown, tools=tools.cleaned_data["tools"], by=user)
-                return _done(request, shown, f"{shown.name}'s allowed tools are saved.")
+                with refusals_on(tools):
+                    agents.allow(shown, tools=tools.cleaned_data["tools"], seen=request.POST.get("seen"), by=user)
+                    return _done(request, shown, f"{shown.name}'s allowed tools are saved.")
         case "rotate":
             return _token_page(request, shown, tokens.rotate(shown, by=user))
         case "issue":
@@ -83,7 +84,10 @@ def agent(request: HttpRequest, name: str) -> HttpResponse:
             return _done(request, shown, f"{shown.name} is disabled.")
         case _:
             raise Invalid("This form asks for nothing that Lastcall can do.")
-    return render(request, "agents/agent.html", _about(shown, user) | {"tools": tools, "callback_form": callback})
+    # A list that couldn't be read is still the one that was begun from the earlier page.
+    seen = request.POST.get("seen") if "tools" in tools.errors else None
+    editing = {"tools": tools, "seen": seen or agents.stamp(shown), "callback_form": callback}
+    return render(request, "agents/agent.html", _about(shown, user) | editing)
 
 
 def _about(shown: Agent, user: User) -> dict[str, Any]:
