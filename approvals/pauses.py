@@ -37,8 +37,13 @@ def pause(scope: Scope, name: str = "", *, why: str = "", by: Actor) -> None:
 
 def resume(scope: Scope, name: str = "", *, by: Actor) -> None:
     with writes.writing():
-        subject = _ref(scope, name)
-        if not (found := Pause.objects.select_for_update().filter(scope=scope, name=name).first()):
+        if name:
+            names.ensure_valid(name)
+        found = Pause.objects.select_for_update().filter(scope=scope, name=name).first()
+        # A tool that was only a draft may have been discarded since it was paused.
+        is_gone = found and scope == Scope.TOOL and not Tool.objects.filter(name=name).exists()
+        subject = "catalog" if is_gone else _ref(scope, name)
+        if not found:
             raise NotFound(f"There is no pause on {Pause(scope=scope, name=name).subject}.")
         access.ensure_may_resume(by, found)
         found.delete()

@@ -19,12 +19,25 @@ from core.errors import Conflict, Forbidden
 from core.sql import lock_names
 from core.wording import suggestion
 
+MOVED_ON = "Someone else changed the catalog just now. Nothing was published; try again."
+
 
 def plan(document: Any) -> Plan:
     """Services and tools that the document leaves out stay as they are."""
+    based_on = _revision()
+    try:
+        return _plan(document, based_on)
+    except KeyError:
+        # It reads under no lock, so a name from one query can be missing from the next.
+        if based_on != _revision():
+            raise Conflict(MOVED_ON) from None
+        raise
+
+
+def _plan(document: Any, based_on: str) -> Plan:
     file = files.read(document)
     problems: list[tuple[str, Problem]] = []
-    result = Plan(based_on=_revision(), mentioned={*file.tools, *file.suites})
+    result = Plan(based_on=based_on, mentioned={*file.tools, *file.suites})
     result.contracts = data_contracts.changes(file.contracts.values(), problems)
     services = {service.name: service for service in Service.objects.all()}
     for spec in file.services.values():
@@ -60,8 +73,8 @@ def publish(changes: Plan, *, by: Actor, note: str = "") -> None:
     """Every door ends here, so this is where the second maintainer is insisted on."""
     with writes.writing():
         lock_names([LOCK])
-        if changes.based_on != _revision():
-            raise Conflict("Someone else changed the catalog just now. Nothing was published; try again.")
+        if changes.based_on != _revision() or _has_other_rows(changes):
+            raise Conflict(MOVED_ON)
         if alone := changes.lacks_a_second(by):
             raise Forbidden(
                 "This loosens safety, and an admin requires two maintainers for that. Nothing was published. "
@@ -130,6 +143,13 @@ def _revision() -> str:
     tools = Tool.objects.filter(current__isnull=False).order_by("pk").values_list("current_id", "is_retired")
     eased = Suite.objects.exclude(eased="").order_by("pk").values_list("pk", "eased")
     return exactjson.fingerprint(list(services), list(tools), list(eased), DataContract.objects.count())
+
+
+def _has_other_rows(changes: Plan) -> bool:
+    """Starting or discarding a new tool's draft adds or removes its row, which matters only to a plan that has it."""
+    planned = {change.tool.name: change.tool.pk for change in changes.tools if not change.tool.current_id}
+    stored = dict(Tool.objects.filter(name__in=list(planned)).values_list("name", "pk"))
+    return any(stored.get(name) != pk for name, pk in planned.items())
 
 
 def _service_change(spec: ServiceSpec, earlier: Service | None) -> ServiceChange | None:
