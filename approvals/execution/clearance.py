@@ -55,7 +55,7 @@ class Clearance:
             action.agent = self.agents[action.agent_id]
             if action.compensates_id:
                 action.compensates = originals[action.compensates_id]
-        self.guard = Guard(actions)
+        self.guard = Guard(actions, is_sending=True)
         self.unhealthy = drops.held(actions)
 
     def clears(self, action: Action) -> bool:

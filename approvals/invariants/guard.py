@@ -29,9 +29,29 @@ def _in_force(action: Action) -> Iterator[tuple[str, Invariants]]:
 
 
 class Guard:
-    """For a batch of actions. Racing batches take turns at an agent's budgets, from first use until they commit."""
+    """For a batch of actions. Racing batches take turns at an agent's budgets, from here until they commit."""
 
-    def __init__(self, actions: Iterable[Action]) -> None:
+    def __init__(self, actions: Iterable[Action], *, is_sending: bool = False) -> None:
+        self._frees_at: dict[tuple[Place, int], datetime | None] = {}
+        self._has_written = False
+        self._take_in(batch := list(actions))
+        # Sending changes no share, so a batch that has all of its own need not wait for its turn.
+        shares = [(pk, one.key) for pk, accounts in self._accounts.items() for one in accounts]
+        if shares and not (is_sending and self._held.keys() >= set(shares)):
+            self._lock(batch)
+
+    def _lock(self, batch: list[Action]) -> None:
+        """An admin may have had the turn before, and a share that is taken under the old budget would stand."""
+        current = ledger.lock({action.agent_id for action in batch if self._accounts.get(action.pk)})
+        vars(self).pop("_held", None)
+        if stale := [
+            one.agent for one in batch if current.get(one.agent_id, one.agent.invariants) != one.agent.invariants
+        ]:
+            for agent in stale:
+                agent.invariants = current[agent.pk]
+            self._take_in(batch)
+
+    def _take_in(self, actions: list[Action]) -> None:
         # Only the actions that have invariants, each with its agent's and its run's.
         self._actions = {action.pk: (action, rules) for action in actions if (rules := list(_in_force(action)))}
         self._accounts = {
@@ -43,8 +63,6 @@ class Guard:
             ]
             for pk, (action, rules) in self._actions.items()
         }
-        self._frees_at: dict[tuple[Place, int], datetime | None] = {}
-        self._has_written = False
 
     def refusal(self, action: Action, *, known: Set[str] | None = None, afresh: bool = False) -> dict[str, Any] | None:
         """Why it may not go, if it may not. A share that it has already stands, unless it is to be weighed `afresh`."""
@@ -98,7 +116,6 @@ class Guard:
 
     @cached_property
     def _used(self) -> dict[Place, int]:
-        ledger.lock({action.agent_id for pk, (action, _) in self._actions.items() if self._accounts[pk]})
         return ledger.used(self._every_account)
 
     def _overdraft(self, action: Action, one: Account, share: int | None, afresh: bool) -> Breach | None:

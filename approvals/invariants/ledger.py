@@ -5,6 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
 from functools import lru_cache
+from typing import Any
 
 from django.db.models import F, OuterRef, Q, QuerySet, Subquery, Sum
 from django.utils import timezone
@@ -15,6 +16,8 @@ from approvals.models import Action, Reservation
 from approvals.models.reservations import NOT_YET
 from approvals.states import WITHOUT_EFFECT
 from core import exactjson
+from core.accounts.models import Agent
+from core.prepared import prepared
 from core.sql import lock_names
 
 Place = tuple[str, str]  # a budget's key, and a scope
@@ -44,8 +47,15 @@ def account(budget: Budget, action: Action, whose: str) -> Account:
     return Account(budget, key_of(action.agent_id, budget.measure, whose), scope)
 
 
-def lock(agent_ids: Collection[int]) -> None:
-    lock_names(f"budgets {pk}" for pk in agent_ids)
+def lock(agent_ids: Collection[int]) -> dict[int, Any]:
+    """Returns each agent's invariants, which whoever had the lock before may have changed."""
+    lock_names((f"budgets {pk}" for pk in agent_ids), with_next_read=True)
+    return dict(_invariants(agent_ids))
+
+
+@prepared
+def _invariants(agent_ids: Collection[int]) -> QuerySet[Agent, tuple[int, Any]]:
+    return Agent.objects.filter(pk__in=agent_ids).values_list("pk", "invariants")
 
 
 def used(accounts: Collection[Account]) -> dict[Place, int]:

@@ -38,8 +38,7 @@ def change(agent: Agent, document: Any, *, seen_revision: str | None = None, by:
         access.person(by, Role.ADMIN)
     written = spec.for_an_agent(document)
     with writes.writing():
-        ledger.lock([agent.pk])
-        agent.refresh_from_db(fields=["invariants"])
+        agent.invariants = ledger.lock([agent.pk])[agent.pk]
         if seen_revision not in (None, revision(agent)):
             raise Conflict("Someone else has changed these since you opened them. Saving again replaces theirs.")
         old = _tightest(of(agent))

@@ -1,0 +1,48 @@
+"""An admin tightens a budget just as something takes a share of it."""
+
+from functools import partial
+
+from approvals.invariants import setting
+from core.accounts import agents
+from core.accounts.models import OPERATOR
+from tests.races import overtaken
+
+SHARES_DROPPED = 'DELETE FROM "approvals_reservation"'
+
+
+def hold(at_most):
+    """It leaves the desk's copy of the agent as it was, like that of a request that is under way."""
+    setting.change(agents.named("bot"), {"budgets": [{"sum": "args.cents", "at_most": at_most}]}, by=OPERATOR)
+
+
+def test_what_is_proposed_as_a_budget_is_tightened_is_held_to_the_new_one(racing_desk):
+    desk, tool = racing_desk, racing_desk.tool(undo="reversible")
+    hold(100)
+    desk.agent.refresh_from_db()
+
+    _, action = overtaken(partial(hold, 10), partial(desk.propose, tool, {"cents": 70}), after=SHARES_DROPPED)
+
+    assert (desk.after_work(action).state, desk.sent) == ("denied", [])
+
+
+def test_an_edit_as_a_budget_is_tightened_is_held_to_the_new_one(racing_desk):
+    desk, tool = racing_desk, racing_desk.tool()
+    hold(100)
+    desk.agent.refresh_from_db()
+    action = desk.propose(tool, {"cents": 70})
+    edit = partial(desk.approve, action, arguments={"cents": 60})
+
+    _, refusal = overtaken(partial(hold, 10), edit, after=SHARES_DROPPED)
+
+    assert "a budget of at most 10 " in refusal.message
+    assert (desk.after_work(action).state, desk.sent) == ("pending", [])
+
+
+def test_what_a_worker_clears_as_a_budget_is_tightened_is_held_to_the_new_one(racing_desk):
+    desk = racing_desk
+    action = desk.propose(desk.tool(undo="reversible"), {"cents": 70})
+    hold(100)
+
+    overtaken(partial(hold, 10), desk.work, after=SHARES_DROPPED)
+
+    assert (desk.after_work(action).state, desk.sent) == ("cancelled", [])
