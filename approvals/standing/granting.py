@@ -1,6 +1,7 @@
 """Making, renewing and ending standing approvals."""
 
 from collections.abc import Collection
+from datetime import timedelta
 from typing import Any, Literal
 
 from django.db.models import QuerySet
@@ -15,9 +16,12 @@ from core import writes
 from core.accounts.models import Actor, User
 from core.audit.trail import record
 from core.errors import Conflict, Forbidden, NotFound
+from core.sql import lock_names
 
 Status = Literal["in_force", "changed", "suspended", "retired", "expired", "revoked"]
 CHANGED = "The tool, or one that it relies on, has changed since you saw it. Look at it again."
+TERMS = ("owner", "tool", "agent", "condition", "most_actions", "amount", "most_amount")
+SAME_CLICK = timedelta(minutes=1)
 
 
 def as_now(tools: Collection[str]) -> dict[str, Action]:
@@ -60,9 +64,16 @@ def to_renew(user: User) -> int:
 
 
 def grant(standing: Standing, *, seen_binding: str, by: Actor) -> Standing:
+    """A double click, or a retry after a lost reply, gets the one that the first made. Two would double the caps."""
     standing.owner = access.reviewer(by)
     with writes.writing():
+        lock_names([f"standing {standing.owner_id}"])
         bound = _bound(standing.tool, seen_binding)
+        alike = unended().filter(binding=seen_binding, **{name: getattr(standing, name) for name in TERMS})
+        if made := alike.filter(
+            expires_at__range=(standing.expires_at - SAME_CLICK, standing.expires_at + SAME_CLICK)
+        ).first():
+            return made
         writes.update(writes.insert(standing), **bound)
         record("standing.granted", standing.pk, actor=by, binding=standing.binding)
     return standing
