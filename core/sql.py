@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 # A plan is kept, and may have been made while its tables were nearly empty, when reading all of one was cheapest.
 BY_KEY = "-c enable_seqscan=off -c enable_bitmapscan=off -c enable_hashjoin=off -c enable_mergejoin=off"
-DIVISION_BY_ZERO = "22012"
+CHANGED = "A row has changed since it was read."
 
 
 class LostRace(RuntimeError):
@@ -50,8 +50,9 @@ def change(sql: str, params: Sequence[Any], rows: int) -> None:
 
 @cache
 def _counted(sql: str) -> str:
-    # The server itself must raise the error, because the COMMIT is already on its way.
-    return f"WITH changed AS ({sql} RETURNING 1) SELECT 1 / (count(*) = %s)::int FROM changed"
+    # The server itself must raise the error, because the COMMIT is already on its way. A failed cast quotes its input.
+    check = f"(CASE WHEN count(*) = %s THEN '1' ELSE '{CHANGED}' END)::int"
+    return f"WITH changed AS ({sql} RETURNING 1) SELECT {check} FROM changed"
 
 
 def change_each(sql: str, rows: Sequence[Sequence[Any]]) -> None:
@@ -59,7 +60,7 @@ def change_each(sql: str, rows: Sequence[Sequence[Any]]) -> None:
     with connections[DEFAULT_DB_ALIAS].cursor() as cursor:
         cursor.executemany(sql, rows)
         if cursor.rowcount != len(rows):
-            raise LostRace("A row has changed since it was read.")
+            raise LostRace(CHANGED)
 
 
 @contextmanager
@@ -82,8 +83,8 @@ def gathering(flush: Callable[[], None], *, commit: bool) -> Iterator[None]:
         yield
         send(commit=commit and not database.needs_rollback)
     except DataError as error:
-        if getattr(error.__cause__, "sqlstate", None) == DIVISION_BY_ZERO:
-            raise LostRace("A row has changed since it was read.") from None
+        if CHANGED in str(error):
+            raise LostRace(CHANGED) from None
         raise
     finally:
         database.execute_wrappers.pop()

@@ -3,6 +3,7 @@
 from datetime import timedelta
 
 import pytest
+from django.db import DataError, connection
 
 from approvals.models import Run
 from core import wakeups, writes
@@ -10,7 +11,7 @@ from core.accounts.models import OPERATOR, Agent
 from core.audit.models import Event
 from core.audit.trail import record
 from core.prepared import prepared
-from core.sql import LostRace
+from core.sql import LostRace, ask
 
 pytestmark = pytest.mark.django_db
 
@@ -39,6 +40,12 @@ def test_a_guarded_update_of_a_changed_row_undoes_the_whole_transaction():
         change()
     assert Agent.objects.get().tools == []
     assert not Event.objects.exists()
+
+
+@pytest.mark.skipif(connection.vendor == "sqlite", reason="SQLite divides by zero without an error.")
+def test_another_error_in_the_data_is_not_taken_for_a_lost_race():
+    with pytest.raises(DataError, match="division by zero"), writes.writing():
+        next(ask("SELECT 1 / %s::int", [0]))
 
 
 def test_an_event_cannot_be_written_outside_a_transaction():
