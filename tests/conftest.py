@@ -19,7 +19,6 @@ import tempfile
 import django
 import hypothesis
 import pytest
-import time_machine
 from django.conf import settings
 from django.db import connection
 from django.test import override_settings
@@ -27,6 +26,7 @@ from django.utils import timezone
 from hypothesis.internal.conjecture import providers
 
 from lastcall import schema
+from tests.clock import steady_clock
 from tests.harness import MODES, Destination, MissingBinary, Postgres, Scene, Stack
 from tests.harness.environment import clean_environment, is_ambient
 from tests.harness.stack import CHECKOUT
@@ -150,7 +150,7 @@ def desk(db, destination):
     """The engine, a step at a time, with real calls to `destination`."""
     from tests.desk import Desk  # this file loads before Django is set up
 
-    with time_machine.travel(timezone.now()) as clock:
+    with steady_clock(timezone.now()) as clock:
         yield Desk(destination, clock)
 
 

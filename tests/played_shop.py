@@ -60,7 +60,6 @@ class Shop:
         return [body["key"] for _, body, _ in self._landing]
 
     def receive(self, call, fate):
-        self.catch_up()  # the clock also runs by itself, which counts on a slow machine
         if call.is_lookup:
             return answer(503) if fate == "busy" else answer(200, {"found": call.request.target[1:] in self.applied})
         effect, reply = FATES[fate]

@@ -6,7 +6,6 @@ from collections import Counter
 from datetime import UTC, datetime
 
 import pytest
-import time_machine
 from django.db import transaction
 from django.db.models import Q
 from hypothesis import Phase, settings
@@ -27,6 +26,7 @@ from lastcall.worker.claims import claim_round
 from reconciliation.resolutions import Resolution, resolve
 from sagas import answers, opening, overview
 from sagas.plans import PlannedStep
+from tests.clock import steady_clock
 from tests.played_shop import ANSWERS, FATES, Shop, tools
 
 TOOL = st.sampled_from(list(ANSWERS))
@@ -279,7 +279,7 @@ def new_world(db, caplog):
     catalog = {"services": [service], "tools": [tool | {"service": "s"} for tool in tools()]}
     publishing.publish(publishing.plan(catalog), by=OPERATOR)
     agent, reviewer = agents.add("a", tools=["*"], by=OPERATOR), people.add("r", roles=["reviewer"], by=OPERATOR)
-    with time_machine.travel(datetime(2030, 1, 1, tzinfo=UTC)) as clock:
+    with steady_clock(datetime(2030, 1, 1, tzinfo=UTC)) as clock:
         yield lambda: World(agent, reviewer, clock)
     assert [record.getMessage() for record in caplog.get_records("call") if record.levelname == "ERROR"] == []
 
