@@ -33,7 +33,6 @@ from tests.harness.stack import CHECKOUT
 from tests.harness.trail import unguarded
 
 STACK_ENV = {"LASTCALL_SECRET_TEST": "secret-from-the-environment"}
-SHORT_LEASES = STACK_ENV | {"LASTCALL_LEASE_MARGIN": "2"}
 IN_PROCESS_POSTGRES = pytest.StashKey[Postgres | MissingBinary]()
 
 # The same examples in every run, and no limit that a busy machine could miss.
@@ -208,18 +207,18 @@ def stack(shared_stacks, mode):
 
 @pytest.fixture
 def breakable_stack(shared_stacks, mode):
-    """Shared by the tests that stop or kill its processes. It has short leases, and each test finds it running."""
-    stack = shared_stacks("breakable", mode, env=SHORT_LEASES)
+    """Shared by the tests that stop or kill its processes. Each test finds it running."""
+    stack = shared_stacks("breakable", mode, env=STACK_ENV)
     stack.start()
     return stack
 
 
 @pytest.fixture
 def private_stack(request, mode):
-    """This test's own, with short leases. It takes seconds to start. `@pytest.mark.stack(...)` sets its options."""
+    """This test's own. It takes seconds to start. `@pytest.mark.stack(...)` sets its options."""
     marker = request.node.get_closest_marker("stack")
     options = {"fsync": False, **(marker.kwargs if marker else {})}
-    options["env"] = SHORT_LEASES | options.get("env", {})
+    options["env"] = STACK_ENV | options.get("env", {})
     with installed(), Stack(mode, **options) as stack:
         yield stack
 

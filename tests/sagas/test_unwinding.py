@@ -4,7 +4,7 @@ import pytest
 
 from tests.harness import Gate, drop, eventually, hang, reply, steadily
 from tests.sagas.travel import answered, bookable, booked, get, on, paths, post, started, steps, until
-from tests.unknowns.tools import QUICK, open_task, probed
+from tests.unknowns.tools import QUICK, TEN_MINUTES_PASS, open_task, probed
 
 
 def test_an_abort_compensates_newest_first_once_each_and_one_at_a_time(scene):
@@ -168,7 +168,7 @@ def test_an_unwinding_survives_a_kill_in_the_middle_of_a_compensation(breakable_
     scene = breakable_scene
     scene.destination.honour_keys()
     key = {"header": "Idempotency-Key", "kept_for": "1h"}
-    cancel = {"repeat": "with_key", "key": key, "timeout": "3s", "retry": QUICK}
+    cancel = {"repeat": "with_key", "key": key, "timeout": "5m", "retry": QUICK}
     run = booked(scene, bookable(scene, "flight", cancel=cancel), bookable(scene, "hotel", cancel=cancel))
     scene.destination.script(hang(applied=True), path="/cancel_hotel")
     on(scene.agent, run, "abort")
@@ -176,6 +176,7 @@ def test_an_unwinding_survives_a_kill_in_the_middle_of_a_compensation(breakable_
 
     scene.stack.kill()
     scene.stack.redis.flush()
+    scene.stack.evaluate(TEN_MINUTES_PASS, tool=scene.named("cancel_hotel"))
     scene.stack.start()
 
     until(scene, run, "compensated")

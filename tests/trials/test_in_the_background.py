@@ -4,6 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.harness import Gate, eventually, reply
+from tests.unknowns.tools import TEN_MINUTES_PASS
 
 POSITIVE = [{"rule": "args.cents > 0", "message": "The amount must be positive."}]
 START = "from catalog.contracts import trials; trials.start(tool, by=User.objects.get(username=person)).pk"
@@ -38,19 +39,19 @@ def test_a_violation_becomes_a_case_in_one_click_and_is_run(scene, destination, 
 def test_a_run_that_is_killed_says_so_and_sends_nothing_again(breakable_scene, destination):
     scene, stack = breakable_scene, breakable_scene.stack
     scene.service(sandbox={"url": destination.url})
-    tool, person = scene.tool(timeout="5s"), stack.person(roles=["maintainer"])
+    tool, person = scene.tool(timeout="5m"), stack.person(roles=["maintainer"])
     stack.apply({"tests": [{"tool": tool, "cases": [{"name": "Any"}]}]})
     destination.always(reply(after=(gate := Gate())))
     stack.evaluate(START, tool=tool, person=person.name)
     gate.wait_until_reached()
 
     stack.kill()
-    sent = len(destination.writes)
+    stack.evaluate(TEN_MINUTES_PASS, tool=tool)
     stack.start()
 
     [trial] = eventually(lambda: stack.rows("Trial", tool=tool, state="stopped"))
     assert "proves nothing" in trial["why"]
-    assert len(destination.writes) == sent
+    assert len(destination.writes) == 1
 
 
 @pytest.mark.only("embedded")

@@ -1,15 +1,7 @@
 import pytest
 
 from tests.harness import Gate, eventually, hang, reply
-from tests.unknowns.tools import open_task, probed, tasks_of
-
-TEN_MINUTES_PASS = """
-    from datetime import timedelta
-    from django.db.models import F
-    passed = timedelta(minutes=10)
-    Attempt.objects.filter(action__tool=tool).update(started_at=F("started_at") - passed)
-    Action.objects.filter(tool=tool).update(sent_at=F("sent_at") - passed, due_at=F("due_at") - passed)
-"""
+from tests.unknowns.tools import TEN_MINUTES_PASS, open_task, probed, tasks_of
 
 
 def test_killing_a_worker_just_after_twenty_calls_have_landed_repeats_none(breakable_scene):

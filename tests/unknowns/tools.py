@@ -4,6 +4,15 @@ from tests.harness import eventually
 
 QUICK = {"first_delay": "20ms", "max_delay": "100ms"}
 MINE = "has(c.reference) && c.reference == action.key"
+# For a test that has killed a worker. A lease short enough to wait out would also lapse on a busy machine.
+TEN_MINUTES_PASS = """
+    from datetime import timedelta
+    from django.db.models import F
+    passed = timedelta(minutes=10)
+    Attempt.objects.filter(action__tool=tool).update(started_at=F("started_at") - passed)
+    Action.objects.filter(tool=tool).update(sent_at=F("sent_at") - passed, due_at=F("due_at") - passed)
+    Trial.objects.filter(tool=tool).update(due_at=F("due_at") - passed)
+"""
 
 
 def keyed(scene, **fields):
