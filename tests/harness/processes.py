@@ -55,9 +55,10 @@ class Process:
             return
         with contextlib.suppress(AssertionError):
             eventually(lambda: not self.running or self._ready(), within=90)
-        if not (self.running and self._ready()):
-            self.kill()
-            raise RuntimeError(f"{self.log.stem} did not start:\n{self.output()[-8000:]}")
+            if self.running:
+                return
+        self.kill()
+        raise RuntimeError(f"{self.log.stem} did not start:\n{self.output()[-8000:]}")
 
     def stop(self, *, within=15):
         """Ask the process to exit, and kill it if it doesn't. Returns its exit code: -9 if it had to be killed."""
