@@ -58,7 +58,7 @@ def test_generated_requests_find_nothing(scene, holder, tmp_path):
         *("--generation-database", "none", "--warnings", "off", "--no-color"),
     ]
     hooks = {"SCHEMATHESIS_HOOKS": str(Path(__file__).with_name("schemathesis_hooks.py"))}
-    env = clean_environment() | hooks | {"KNOWN": json.dumps(known(scene))}
+    env = clean_environment() | hooks | {"KNOWN": json.dumps(known(scene)), "PYTHONHASHSEED": "0"}
 
     events = scene.stack.evaluate("Event.objects.count()")
 
