@@ -24,10 +24,12 @@ def test_the_snippets_for_a_new_agent_work(scene, browser):
     page.goto("/")
     page.get_by_role("link", name="Agents", exact=True).click()
     page.get_by_role("link", name="Add an agent").click()
+    page.wait_for_load_state()
     page.get_by_label("Name").fill(scene.named("bot"))
     page.get_by_label("Allowed tools").fill(scene.named("*"))
     expect(page.locator("#matches")).to_contain_text(tool)
     page.get_by_role("button", name="Add it").click()
+    page.wait_for_load_state()
     curl, python, mcp = (
         page.locator(f"#snippet-{name}").evaluate("(block) => block.firstChild.data")
         for name in ("curl", "python", "mcp")

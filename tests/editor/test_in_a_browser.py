@@ -31,6 +31,7 @@ def test_a_maintainer_imports_answers_and_publishes_and_the_tool_is_gated(scene,
     page.get_by_role("button", name="Preview").click()
     page.locator("[data-draft-them]").click()
     page.get_by_role("button", name="Go through suggestions").click()
+    page.wait_for_load_state()
     page.get_by_label("All that: Only read").check()
     page.get_by_role("button", name="Confirm those ticked").click()
 
@@ -46,14 +47,14 @@ def test_a_maintainer_imports_answers_and_publishes_and_the_tool_is_gated(scene,
     page.get_by_label("Rule", exact=True).fill("args.cents > 0")
     expect(page.get_by_text("With the sample it gives true")).to_be_visible()
     page.get_by_role("button", name="Save draft").click()
-    expect(page.get_by_text("Saved as a draft")).to_be_visible()
+    expect(page.locator("#toasts")).to_contain_text("Saved as a draft")
 
     page.goto(f"/catalog/?service={scene.name}")
     page.get_by_role("button", name="Review and publish").click()
     expect(page.get_by_text("This loosens safety.")).to_be_visible()
     page.get_by_label("Note for the history").fill("Checked against the shop's manual.")
     page.get_by_role("button", name="Publish").click()
-    expect(page.get_by_text("Published 3 tools.")).to_be_visible()
+    expect(page.locator("#toasts")).to_contain_text("Published 3 tools.")
 
     assert scene.agent.propose(scene.named("list"), {}, wait=30)["state"] == "succeeded"
     assert scene.agent.propose(scene.named("pay"), {"cents": -7}, expect=422)

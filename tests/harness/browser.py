@@ -24,6 +24,8 @@ REPORT_VIOLATIONS = """
     document.addEventListener("securitypolicyviolation", (event) =>
         console.error(`CSP violation: ${event.violatedDirective} blocked ${event.blockedURI}`));
 """
+# htmx logs these when a newer request replaces one that is still out. One that fails is logged under another name too.
+REPLACED = r"^htmx:(sendAbort|afterRequest)\b"
 TIMEOUT_MS = DEADLINE * 1000
 
 
@@ -33,7 +35,7 @@ class Browser:
     def __init__(self):
         self._executable = binaries.chromium()
         self._errors = []
-        self._allowed = []
+        self._allowed = [REPLACED]
 
     def __enter__(self):
         with contextlib.ExitStack() as cleanup:
@@ -50,7 +52,10 @@ class Browser:
         self._cleanup.close()
 
     def page(self, stack, person=None, **context_options):
-        """A page with cookies of its own, signed in as `person` if given. `goto` takes paths."""
+        """A page with cookies of its own, signed in as `person` if given. `goto` takes paths.
+
+        `goto` waits for the page's scripts, but a click that leads to another page doesn't: `wait_for_load_state` does.
+        """
         context = self._chromium.new_context(base_url=stack.url, **context_options)
         context.set_default_timeout(TIMEOUT_MS)
         context.add_init_script(REPORT_VIOLATIONS)

@@ -21,6 +21,7 @@ def test_a_file_becomes_a_published_tool_that_is_gated_and_sent(scene, browser):
     page.get_by_label("Service", exact=True).fill(scene.name)
     page.get_by_label("Address").fill(scene.destination.url)
     page.get_by_role("button", name="Preview").click()
+    page.wait_for_load_state()
 
     expect(page.locator("#skipped")).to_contain_text("Its body is image/png")
     page.get_by_label("Header X-Tenant-Id").fill("tenant-7")

@@ -22,7 +22,7 @@ def test_a_failed_sample_holds_the_tool_until_it_is_lifted_and_a_budget_is_set(s
 
     page.goto(f"/catalog/tools/{tool}/")
     page.get_by_role("button", name="Lift").click()
-    expect(page.get_by_text("counted afresh")).to_be_visible()
+    expect(page.locator("#toasts")).to_contain_text("counted afresh")
     assert scene.agent.propose(tool)["state"] != "pending"
 
     page.goto(f"/contracts/agents/{scene.agent.name}/")

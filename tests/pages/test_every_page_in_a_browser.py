@@ -1,6 +1,7 @@
 """Each page of tests/pages/doors.py passes axe-core, light and dark, and fits a phone."""
 
 import pytest
+from playwright.sync_api import expect
 
 from tests.conftest import installed
 from tests.harness import binaries
@@ -30,6 +31,7 @@ def addresses(live_server, site):
 
 
 def faults(page, name):
+    expect(page.locator(".htmx-request:not(#pulse)")).to_have_count(0)  # some panels come after the page
     found = [f"{name}, light: {one}" for one in page.evaluate(AXE)]
     page.emulate_media(color_scheme="dark")
     found += [f"{name}, dark: {one}" for one in page.evaluate(AXE, COLOURS)]

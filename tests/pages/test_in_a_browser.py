@@ -62,7 +62,7 @@ def test_an_unknown_outcome_is_settled_at_the_desk(scene, browser):
     page = browser.page(scene.stack, scene.reviewer)
 
     page.goto("/desk/?owner=me")
-    page.get_by_role("link", name="Ada").click()
+    page.get_by_role("main").get_by_role("link", name="Ada").click()  # the account's random name may spell it too
     expect(page.get_by_text("Look under Payments.")).to_be_visible()
     page.get_by_label("How do you know?").fill("It is in the ledger.")
     page.get_by_text("add the result").click()
@@ -104,12 +104,14 @@ def test_the_checklists_commands_take_a_new_admin_to_a_finished_action(private_s
         field.fill("seven quiet lanterns")
     page.keyboard.press("Enter")
     expect(page.get_by_role("heading", name="Set Lastcall up")).to_be_visible()
+    page.wait_for_load_state()
 
     commands = page.locator("[data-copy]").evaluate_all("(blocks) => blocks.map((block) => block.firstChild.data)")
     env = private_stack.env | {"LASTCALL_HOME": str(private_stack.directory / "elsewhere")}
     subprocess.run(["sh", "-ec", "\n".join(commands)], env=env, check=True, timeout=120)
 
     page.get_by_role("link", name="Open the inbox").click()
+    page.wait_for_load_state()
     page.get_by_role("button", name="Approve…").click()
     page.get_by_role("button", name="Yes, approve").click()
     expect(page.locator("#toasts")).to_contain_text("Approved: Refund $42.00")

@@ -135,3 +135,4 @@ def test_a_browser_gets_to_the_provider_and_through_both_steps_under_the_policy(
         page.get_by_label("Code").fill(code(secret, 30))
         page.get_by_role("button", name="Sign in").click()
         expect(page.get_by_role("link", name="Your account, dana")).to_be_visible()
+        page.close()  # or what it is still fetching would fail when the server goes
