@@ -134,6 +134,7 @@ def link_slack(user: User, member_id: str, *, by: Actor) -> None:
     """With no id, the person can no longer decide from Slack."""
     _ensure_admin(by)
     with writes.writing():
+        outbox.hold_channels(to_change=True)
         if other := SlackMember.objects.filter(pk=member_id).exclude(user=user).first():
             raise Conflict(f"{member_id} is already {other.user.name}.")
         SlackMember.objects.filter(user=user).delete()

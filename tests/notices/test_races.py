@@ -5,7 +5,7 @@ from functools import partial
 
 import pytest
 
-from approvals.models import Channel, Notice
+from approvals.models import Channel, Notice, SlackMember
 from approvals.notices import outbox, setup
 from core.accounts.models import OPERATOR
 from core.audit.models import Event
@@ -79,6 +79,14 @@ def test_of_two_callbacks_set_at_once_the_later_stands(post, office):
     during(set_to("/first"), set_to("/second"))
 
     assert Channel.objects.get().secret("url") == f"{post.web.url}/second"
+
+
+def test_a_member_of_slack_is_linked_twice_at_once(post):
+    link = partial(setup.link_slack, post.person("ada").user, "UOTHER", by=OPERATOR)
+
+    during(link, link)
+
+    assert SlackMember.objects.get().pk == "UOTHER"
 
 
 def test_a_channel_with_a_long_history_goes_a_part_at_a_time(post, monkeypatch):
