@@ -16,11 +16,13 @@ from .plan import STEPS
 SILENT_FOR = 4 * terms.LEASE
 STUCK_AFTER = 90.0
 
+# A saga counts until its end. Its work passes between it and its actions, and could slip between two counts.
 DESK = """
+    left_stuck = Task.objects.filter(closed_at=None, kind__in=Task.OF_A_RUN, run__due_at=None).values("run")
     tasks = Task.objects.filter(closed_at=None).exclude(kind__in=Task.OF_A_RUN)
     {
         "unfinished": Action.objects.filter(state__in=["ready", "running", "unknown"]).count()
-        + Run.objects.exclude(due_at=None).count(),
+        + Run.objects.exclude(state__in=["committed", "compensated"]).exclude(pk__in=left_stuck).count(),
         "tasks": [
             {
                 "action": task.action_id,

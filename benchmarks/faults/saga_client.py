@@ -11,7 +11,7 @@ from .client import PATIENCE, Client, Conflict
 from .destination import Destination
 from .driver import Progress
 from .plan import Case, Saga, Twist
-from .saga_grader import ENDINGS, Ending
+from .saga_grader import Ending
 
 
 class SagaClient:
@@ -41,7 +41,7 @@ class SagaClient:
                 self._watches.append(self._jobs.create_task(self._abort_at(step, saga)))
         await self._approve(saga, run)
         give_up_at = time.monotonic() + PATIENCE
-        while case.is_cued and case.order not in self._client.actions and run["state"] not in ENDINGS:
+        while case.is_cued and case.order not in self._client.actions and not _has_ended(run):
             if time.monotonic() > give_up_at:
                 raise RuntimeError(f"{run['id']} never came to its {saga.position}: {run}")
             await asyncio.sleep(0.5)
@@ -91,6 +91,11 @@ class SagaClient:
             self.endings[saga].is_aborted = True
         if not step.fault:
             self._destination.release([step])
+
+
+def _has_ended(run: dict[str, Any]) -> bool:
+    """One that is stuck with no task of its own waits for an answer about an action, and then goes on."""
+    return run["state"] in ("committed", "compensated") or run["task"] is not None
 
 
 def _step(step: Case, compensation: Case) -> dict[str, Any]:
