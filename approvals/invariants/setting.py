@@ -1,15 +1,17 @@
 """An admin's change to an agent's invariants."""
 
+from collections.abc import Set
 from typing import Any
 
 from django.db.models import Q
 from django.utils import timezone
 
-from approvals import access
+from approvals import access, locks
 from approvals.invariants import ledger, spec
 from approvals.invariants.spec import Budget, Invariants
 from approvals.models import Action, Reservation
 from approvals.models.reservations import NOT_YET
+from approvals.states import State
 from catalog import documents
 from catalog.models import Tool
 from core import bulk, exactjson, writes
@@ -50,6 +52,8 @@ def change(agent: Agent, document: Any, *, seen_revision: str | None = None, by:
         for measure in new.keys() - kept:
             _count_what_was_sent(agent, new[measure])
         record("agent.invariants_changed", agent.ref, actor=by, digest=revision(agent))
+    if fresh := new.keys() - kept:
+        _count_what_slipped_by(agent, fresh)
 
 
 def unmatched(agent: Agent) -> list[str]:
@@ -63,10 +67,21 @@ def _tightest(invariants: Invariants) -> dict[str, Budget]:
     return {budget.measure: budget for budget in sorted(invariants.budgets, key=lambda budget: -budget.limit)}
 
 
+def _count_what_slipped_by(agent: Agent, measures: Set[str]) -> None:
+    """A worker takes no lock for a budget that it hasn't heard of, so it may have started calls during the change."""
+    with writes.writing():  # this waits for any such worker to commit
+        locks.actions(Action.objects.filter(agent=agent, state=State.READY).values_list("pk", flat=True))
+    with writes.writing():
+        budgets = _tightest(spec.stored(ledger.lock([agent.pk])[agent.pk] or {}))
+        for measure in measures & budgets.keys():
+            _count_what_was_sent(agent, budgets[measure])
+
+
 def _count_what_was_sent(agent: Agent, budget: Budget) -> None:
     """A new budget starts from what has happened within its window, not from nothing."""
     tools = list(filter(budget.covers, Tool.objects.values_list("name", flat=True)))
     sent = Action.objects.filter(agent=agent, tool__in=tools, compensates=None, sent_at__isnull=False)
+    sent = sent.exclude(reservations__budget=ledger.key_of(agent.pk, budget.measure, "agent"))
     if budget.window:
         sent = sent.filter(Q(settled_at=None) | Q(settled_at__gt=timezone.now() - budget.window))
     last = ""

@@ -5,7 +5,7 @@ from functools import partial
 from approvals.invariants import setting
 from core.accounts import agents
 from core.accounts.models import OPERATOR
-from tests.races import overtaken
+from tests.races import during, overtaken
 
 SHARES_DROPPED = 'DELETE FROM "approvals_reservation"'
 
@@ -46,3 +46,13 @@ def test_what_a_worker_clears_as_a_budget_is_tightened_is_held_to_the_new_one(ra
     overtaken(partial(hold, 10), desk.work, after=SHARES_DROPPED)
 
     assert (desk.after_work(action).state, desk.sent) == ("cancelled", [])
+
+
+def test_a_new_budget_counts_a_call_that_a_worker_was_just_starting(racing_desk):
+    desk, tool = racing_desk, racing_desk.tool(undo="reversible")
+    desk.propose(tool, {"cents": 70})
+
+    during(desk.claim, partial(hold, 100))
+
+    desk.agent.refresh_from_db()
+    assert [desk.propose(tool, {"cents": cents}).state for cents in (31, 30)] == ["denied", "ready"]
