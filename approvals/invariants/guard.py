@@ -36,19 +36,13 @@ class Guard:
         self._has_written = False
         self._take_in(batch := list(actions))
         # Sending changes no share, so a batch that has all of its own need not wait for its turn.
-        shares = [(pk, one.key) for pk, accounts in self._accounts.items() for one in accounts]
-        if shares and not (is_sending and self._held.keys() >= set(shares)):
-            self._lock(batch)
-
-    def _lock(self, batch: list[Action]) -> None:
-        """An admin may have had the turn before, and a share that is taken under the old budget would stand."""
-        current = ledger.lock({action.agent_id for action in batch if self._accounts.get(action.pk)})
-        vars(self).pop("_held", None)
-        if stale := [
-            one.agent for one in batch if current.get(one.agent_id, one.agent.invariants) != one.agent.invariants
-        ]:
-            for agent in stale:
-                agent.invariants = current[agent.pk]
+        shares = {(pk, one.key) for pk, accounts in self._accounts.items() for one in accounts}
+        if shares and not (is_sending and shares <= self._held.keys()):
+            # An admin may have had the turn before, and a share that is taken under the old budget would stand.
+            current = ledger.lock({action.agent_id for action in batch if self._accounts.get(action.pk)})
+            for action in batch:
+                if action.agent_id in current:
+                    action.agent.invariants = current[action.agent_id]
             self._take_in(batch)
 
     def _take_in(self, actions: list[Action]) -> None:
@@ -63,6 +57,9 @@ class Guard:
             ]
             for pk, (action, rules) in self._actions.items()
         }
+        stored = [pk for pk, (action, _) in self._actions.items() if action.state != NEW and self._accounts[pk]]
+        rows = Reservation.objects.filter(action__in=stored) if stored else ()
+        self._held = {(row.action_id, row.budget): row for row in rows}
 
     def refusal(self, action: Action, *, known: Set[str] | None = None, afresh: bool = False) -> dict[str, Any] | None:
         """Why it may not go, if it may not. A share that it has already stands, unless it is to be weighed `afresh`."""
@@ -107,12 +104,6 @@ class Guard:
     @property
     def _every_account(self) -> list[Account]:
         return [one for accounts in self._accounts.values() for one in accounts]
-
-    @cached_property
-    def _held(self) -> dict[tuple[str, str], Reservation]:
-        stored = [pk for pk, (action, _) in self._actions.items() if action.state != NEW and self._accounts[pk]]
-        rows = Reservation.objects.filter(action__in=stored) if stored else ()
-        return {(row.action_id, row.budget): row for row in rows}
 
     @cached_property
     def _used(self) -> dict[Place, int]:
