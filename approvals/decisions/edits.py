@@ -27,8 +27,9 @@ def preview(action: Action, arguments: dict[str, Any]) -> tuple[Action, Ruling]:
     edited = copy(action)
     edited.arguments = arguments
     edited.twin_key = action.twin_key and twins.key_for(action, arguments)
+    guard = Guard([edited])  # budgets are locked before twins
     ruling = check(edited, action.spec, has_twin=twins.Register([edited]).has_twin(edited))
-    if denial := ruling.denial or Guard([edited]).refusal(edited):
+    if denial := ruling.denial or guard.refusal(edited):
         raise Invalid(denial["message"], field=denial["field"], problems=denial["problems"])
     if _subject(edited) != _subject(action):
         message = "This edit points the action at something other than what was shown. Reject it with a note instead."

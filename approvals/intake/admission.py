@@ -63,7 +63,8 @@ def rule_on(drafts: Sequence[Action]) -> list[Ruling]:
     """
     for action in drafts:
         keeping.renew_for(action, action.arguments)
-    register, guard, held, rulings = twins.Register(drafts), Guard(drafts), drops.held(drafts), []
+    guard = Guard(drafts)  # budgets are locked before twins
+    register, held, rulings = twins.Register(drafts), drops.held(drafts), []
     for action in drafts:
         if action.version_id is None:
             rulings.append(Ruling(plain_summary(action.tool, masked(action).arguments), why_unavailable(action)))

@@ -1,10 +1,15 @@
-"""An admin tightens a budget just as something takes a share of it."""
+"""A budget is tightened, or drawn on, just as something else takes a share of it."""
 
 from functools import partial
 
+import pytest
+
+from approvals.intake.checks import TWIN
 from approvals.invariants import setting
 from core.accounts import agents
 from core.accounts.models import OPERATOR
+from sagas import opening
+from sagas.plans import PlannedStep
 from tests.races import during, overtaken
 
 SHARES_DROPPED = 'DELETE FROM "approvals_reservation"'
@@ -56,3 +61,16 @@ def test_a_new_budget_counts_a_call_that_a_worker_was_just_starting(racing_desk)
 
     desk.agent.refresh_from_db()
     assert [desk.propose(tool, {"cents": cents}).state for cents in (31, 30)] == ["denied", "ready"]
+
+
+@pytest.mark.parametrize("door", ["proposal", "edit"])
+def test_a_twin_of_a_step_waits_for_its_plan_without_a_deadlock(racing_desk, door):
+    desk, tool = racing_desk, racing_desk.tool()
+    hold(100)
+    desk.agent.refresh_from_db()
+    plan = partial(opening.open_saga, desk.agent, opening.Opening("plan", [PlannedStep("a", tool, {"cents": 5})]))
+    ask = partial(desk.propose, tool) if door == "proposal" else partial(desk.approve, desk.propose(tool, {"cents": 1}))
+
+    _, twin = overtaken(plan, partial(ask, arguments={"cents": 5}), after='FROM "approvals_reservation"')
+
+    assert TWIN in [needed["why"] for needed in twin.requirements]
