@@ -151,9 +151,11 @@ def _empty_again(cutoff: datetime, by: Actor) -> None:
     """An agent's late report can put a result back in an action that was emptied."""
     asked = Task.objects.filter(closed_at=None, action__isnull=False).values("action")
     late = Action.objects.filter(attempts__ended_at__gt=F("purged_at"), attempts__ended_at__lt=cutoff)
-    for ids in _batches(late.filter(settled_at__lt=cutoff).exclude(pk__in=asked).distinct()):
+    spent = late.filter(settled_at__lt=cutoff).exclude(pk__in=asked).distinct()
+    for ids in _batches(spent):
         with writes.writing():
-            _empty(list(locks.actions(ids).values()), by)
+            locks.actions(ids)  # another report may have opened a task since they were listed
+            _empty(list(spent.filter(pk__in=ids)), by)
 
 
 def _empty_runs(cutoff: datetime) -> None:
@@ -181,7 +183,8 @@ def _empty_the_rest(cutoff: datetime) -> None:
 
 def _empty_channels(cutoff: datetime) -> None:
     """A run that is only a label never finishes, and has no adapter that could read its memory."""
-    Memo.objects.filter(run__is_saga=False, written_at__lt=cutoff).delete()
+    # With a join, the time would be tested in a subquery, which PostgreSQL doesn't run again on a row just written.
+    Memo.objects.filter(run__in=Run.objects.filter(is_saga=False), written_at__lt=cutoff).delete()
     whole = Action.objects.filter(purged_at=None)
     actions = [(whole, column) for column in ("arguments", "proposed_arguments", "before", "result", "compensation")]
     plans = [(Step.objects.all(), "arguments"), (Step.objects.all(), "adapter"), (Memo.objects.all(), "value")]
