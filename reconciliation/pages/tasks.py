@@ -7,12 +7,13 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
-from approvals import access
+from approvals import access, locks
 from approvals.models import Action, Task
 from approvals.pages import deciding, details, live
 from approvals.states import State
 from catalog.changes import drafts
 from catalog.forms.values import SchemaForm
+from core import writes
 from core.accounts import people
 from core.accounts.models import User
 from core.accounts.roles import visitor
@@ -103,7 +104,9 @@ class _Page:
                 raise Conflict("There is nothing to probe: this is no longer unknown, or its tool has no probe.")
             messages.success(self.request, "Probing. The answer will appear on this page.")
         else:
-            self._answer(user, details.of(user, self.action_id).action)
+            with writes.writing():
+                locks.actions([self.action_id])  # or an answer about one attempt could land on the next
+                self._answer(user, details.of(user, self.action_id).action)
             return redirect("desk")
         return redirect(self.request.path)
 
