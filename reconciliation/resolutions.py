@@ -34,6 +34,7 @@ class Resolution:
     result: Any = None
     send_again: bool = False
     task_id: str = ""  # the task that the person was looking at
+    attempt: str | None = None  # or, with no task yet, the number that their page gave the attempt
 
 
 def resolve(requests: Sequence[tuple[Actor, Resolution]]) -> list[Action | Refusal]:
@@ -46,6 +47,7 @@ def resolve(requests: Sequence[tuple[Actor, Resolution]]) -> list[Action | Refus
             action = access.seen_by(user, actions.get(resolution.action_id))
             task = _task_for(action, resolution)
             _ensure_complete(action, resolution)
+            _ensure_not_stale(action, task, resolution)
             if action.state == State.UNKNOWN or action.waiting_for == Wait.PERSON:
                 _settle(action, resolution, user)
             elif task and task.kind == Task.Kind.CONTRADICTION and action.is_settled:
@@ -75,6 +77,21 @@ def _task_for(action: Action, resolution: Resolution) -> Task | None:
     if task := open_tasks.filter(pk=resolution.task_id).first():
         return task
     raise Conflict(_nothing_to_settle(action), state=action.state)
+
+
+def _ensure_not_stale(action: Action, task: Task | None, resolution: Resolution) -> None:
+    """That one attempt didn't happen says nothing of the next, and a retried request could be taken to."""
+    if resolution.attempt is not None:
+        if action.state != State.UNKNOWN or resolution.attempt != str(action.attempt_count):
+            raise Conflict(f"This has moved on since you opened it: it is {action.state}. Look at it again.")
+        return
+    if resolution.task_id or resolution.finding != "not_applied" or not (task or action.state == State.UNKNOWN):
+        return
+    if action.attempts.filter(is_ruled_out=True).exists() or action.tasks.filter(answer="not_applied").exists():
+        found = "This was found not to have happened once already, and it is in question again."
+        if task is None:
+            raise Conflict(f"{found} Its probe is still at work, so wait for that.", state=action.state)
+        raise Conflict(f"{found} Look afresh, then answer with `task` {task.pk}.", state=action.state, task=task.pk)
 
 
 def _nothing_to_settle(action: Action) -> str:

@@ -69,6 +69,10 @@ def answer(run_id: str, choice: Answer, *, note: str, task_id: str = "", by: Act
             raise Conflict(undo.DISPUTED, state=run.state)
         if choice not in offered:
             raise Invalid(f"The answers to this question are {', '.join(offered)}.", field="answer")
+        # A retried request would otherwise say of the next step what was meant of the last.
+        if not task_id and run.tasks.filter(kind__in=Task.OF_A_RUN, answer=choice).exists():
+            again = f"An earlier question was answered `{choice}`. To say so of this one too, give `task` {task.pk}."
+            raise Conflict(again, state=run.state, task=task.pk)
         tasks.close(task, choice, by=user, note=note)
         step = Action.objects.select_for_update(no_key=True).get(pk=task.action_id) if task.action_id else None
         if choice != Answer.RESUME:

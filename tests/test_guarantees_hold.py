@@ -149,11 +149,12 @@ class World(RuleBasedStateMachine):
                 happened = action.key in self.shop.applied
                 again = again and not (happened or action.is_withdrawn or action.is_settled)
                 finding = "applied" if happened else "not_applied"
-                [got] = resolve([(self.reviewer, Resolution(action.pk, finding, "I looked.", send_again=again))])
+                answer = Resolution(action.pk, finding, "I looked.", send_again=again, task_id=task.pk)
+                [got] = resolve([(self.reviewer, answer)])
                 assert not isinstance(got, Refusal)
         for task in Task.objects.filter(closed_at=None, kind__in=["stuck", "idle"]).order_by("pk"):
             choice = answers.Answer.RETRY if task.kind == "stuck" else answers.Answer.UNWIND
-            answers.answer(task.run_id, choice, note="Try again.", by=self.reviewer)
+            answers.answer(task.run_id, choice, note="Try again.", task_id=task.pk, by=self.reviewer)
 
     @rule(tool=TOOL, is_aborted=st.booleans(), fate=st.sampled_from(list(FATES)), meanwhile=st.integers(0, 2))
     def take_a_frozen_worker_for_dead(self, tool, is_aborted, fate, meanwhile):
@@ -167,7 +168,8 @@ class World(RuleBasedStateMachine):
         for action in Action.objects.filter(pk__in=[call.action_id for call in frozen], state="unknown").order_by("pk"):
             if action.key not in self.shop.applied + self.shop.landing:
                 self.misjudged[action.pk] = action.run_id
-                resolve([(self.reviewer, Resolution(action.pk, "not_applied", "It isn't there."))])
+                answer = Resolution(action.pk, "not_applied", "It isn't there.", attempt=str(action.attempt_count))
+                resolve([(self.reviewer, answer)])
         self.work(["fine"] * meanwhile)
         self.held = frozen
         while self.held:

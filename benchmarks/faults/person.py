@@ -25,6 +25,7 @@ DESK = """
         + Run.objects.exclude(state__in=["committed", "compensated"]).exclude(pk__in=left_stuck).count(),
         "tasks": [
             {
+                "id": task.pk,
                 "action": task.action_id,
                 "order": task.action.arguments["order"],
                 "is_about_order": task.action.dispute == "order",
@@ -85,4 +86,4 @@ class Person:
             answer = {"finding": "applied", "result": {"id": effects[0].id}}
         else:
             answer = {"finding": "not_applied", "send_again": task["is_wanted"]}
-        await self._client.resolve(task["action"], answer | {"note": "Read from the ledger."})
+        await self._client.resolve(task["action"], answer | {"note": "Read from the ledger.", "task": task["id"]})

@@ -179,7 +179,8 @@ async def report_outcome(exchange: Exchange, body: ReportBody) -> ActionShape:
 @endpoint("POST", "/actions/{id}/resolution", body=ResolutionBody, gives=ActionShape, waits=True)
 async def resolve_action(exchange: Exchange, body: ResolutionBody) -> ActionShape:
     """Say what really happened, with a reviewer's token."""
-    resolution = resolutions.Resolution(exchange.id, body.finding, body.note, body.result, body.send_again)
+    given = (body.finding, body.note, body.result, body.send_again, body.task or "")
+    resolution = resolutions.Resolution(exchange.id, *given)
     return await _shown(exchange, await _awaited(exchange, await exchange.do(resolutions.resolve, resolution)))
 
 

@@ -34,6 +34,7 @@ Arguments = Annotated[dict[str, Any], PlainValidator(_arguments), WithJsonSchema
 Lifetime = Annotated[timedelta, PlainValidator(_lifetime), WithJsonSchema({"type": ["number", "string"]})]
 Label = Annotated[str, Field(max_length=200)]
 Note = Annotated[str, Field(max_length=10_000)]
+Answered = Annotated[Label | None, Field(description="The task being answered. An answer that repeats one needs it.")]
 
 
 class ActionBody(Body):
@@ -85,7 +86,7 @@ class PlanDecisionBody(Body):
 class AnswerBody(Body):
     answer: Literal["retry", "skip", "unwind", "by_hand", "accept", "keep", "commit"]
     note: Note
-    task: Label | None = Field(None, description="The task being answered. It is refused if another has replaced it.")
+    task: Answered = None
 
 
 class UndoBody(Body):
@@ -106,6 +107,7 @@ class ResolutionBody(Body):
     note: Note
     result: Any = None
     send_again: bool = False
+    task: Answered = None
 
 
 class ReportBody(Body):

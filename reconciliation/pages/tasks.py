@@ -7,13 +7,12 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
-from approvals import access, locks
+from approvals import access
 from approvals.models import Action, Task
 from approvals.pages import deciding, details, live
 from approvals.states import State
 from catalog.changes import drafts
 from catalog.forms.values import SchemaForm
-from core import writes
 from core.accounts import people
 from core.accounts.models import User
 from core.accounts.roles import visitor
@@ -104,9 +103,7 @@ class _Page:
                 raise Conflict("There is nothing to probe: this is no longer unknown, or its tool has no probe.")
             messages.success(self.request, "Probing. The answer will appear on this page.")
         else:
-            with writes.writing():
-                locks.actions([self.action_id])  # or an answer about one attempt could land on the next
-                self._answer(user, details.of(user, self.action_id).action)
+            self._answer(user, details.of(user, self.action_id).action)
             return redirect("desk")
         return redirect(self.request.path)
 
@@ -122,9 +119,6 @@ class _Page:
         answer = next((answer for answer in answers if answer.name == given.get("answer")), None)
         if answer is None:
             raise Invalid("Choose one of the answers.")
-        # With no task to pin the question down, the attempt does.
-        if not self.task and (action.state != State.UNKNOWN or given.get("attempt") != str(action.attempt_count)):
-            raise Conflict(f"This has moved on since you opened it: it is {action.state}. Look at it again.")
         form = self._result_form(action)
         if form and not form.is_valid():
             raise Invalid("The result isn't as the tool describes it. Correct it, or leave it all blank.")
@@ -135,6 +129,7 @@ class _Page:
             form.value if form else None,
             answer.send_again,
             self.task.pk if self.task else "",
+            None if self.task else given.get("attempt", ""),
         )
         granted(resolutions.resolve([(user, resolution)])[0])
         messages.success(self.request, f"{answer.label}. {shortened(action.summary, 120)}")

@@ -29,7 +29,7 @@ def test_a_late_report_during_a_purge_keeps_its_result_for_whoever_is_asked_abou
         permits.report([(desk.agent, permits.Report(action.pk, *told))])
 
     def rule_out_and_wait():
-        desk.resolve(action.pk, "not_applied")
+        desk.resolve(action.pk, "not_applied", task_id=action.tasks.get(closed_at=None).pk)
         desk.clock.shift(31 * DAY)
 
     permits.claim([(desk.agent, action.pk)])

@@ -141,6 +141,19 @@ def test_a_compensation_of_unknown_outcome_is_not_repeated_and_makes_the_saga_st
     assert paths(scene)[2:] == ["cancel_hotel", "cancel_flight"]
 
 
+def test_a_retried_answer_about_one_compensation_is_not_taken_for_the_next(scene):
+    run = booked(scene, bookable(scene, "flight"), bookable(scene, "hotel"))
+    scene.destination.always(reply(409))
+    answered(scene, on(scene.agent, run, "abort"), "by_hand")
+    task = until(scene, run, "stuck")["task"]["id"]
+
+    assert on(scene.reviewer, run, "resolution", answer="by_hand", note="I looked.", expect=409)["task"] == task
+
+    assert get(scene, run)["task"]["id"] == task
+    on(scene.reviewer, run, "resolution", answer="by_hand", note="This one too.", task=task)
+    assert until(scene, run, "compensated")["task"] is None
+
+
 def test_a_partial_effect_is_never_compensated_automatically(scene):
     run = post(scene)
     scene.destination.script(drop(applied=True))

@@ -45,6 +45,20 @@ def test_what_did_not_happen_can_be_sent_again_without_a_second_approval(scene):
     assert (len(scene.destination.writes), len(scene.destination.effects)) == (2, 1)
 
 
+def test_a_retried_request_to_send_again_does_not_rule_out_the_resend(scene):
+    action = unknown(scene)
+    first = open_task(scene, action)["id"]
+    scene.destination.script(drop(applied=True))
+    scene.reviewer.resolve(action, "not_applied", send_again=True)
+    second = open_task(scene, action)["id"]
+
+    assert scene.reviewer.resolve(action, "not_applied", send_again=True, expect=409)["task"] == second
+    scene.reviewer.resolve(action, "not_applied", send_again=True, task=first, expect=409)
+
+    assert (scene.agent.get(action)["state"], len(scene.destination.effects)) == ("unknown", 1)
+    assert scene.reviewer.resolve(action, "not_applied", task=second)["state"] == "failed"
+
+
 def test_an_answer_needs_a_note_a_reviewer_and_a_result_that_fits_the_schema(scene):
     action = unknown(scene, applied=True, output_schema={"type": "object", "required": ["id"]})
 
