@@ -114,7 +114,7 @@ def _act(run: Run, choice: Answer, step: Action | None, user: User, note: str) -
 
 def _waive(step: Action, waiver: Waiver, user: User) -> None:
     writes.update(step, waiver=waiver)
-    record(f"action.{waiver}", step.pk, actor=user)
+    record("action.skipped" if waiver == Waiver.SKIPPED else "action.left_standing", step.pk, actor=user)
 
 
 def _keep(run: Run, user: User) -> None:

@@ -31,6 +31,12 @@ EVENTS = {
     "action.partial": ("Settled as partly done", "half", "warn"),
     "action.expired": ("Expired", "clock", "plain"),
     "action.cancelled": ("Cancelled by {who}", "undo", "plain"),
+    "action.unclaimed": ("The agent didn't take it up in time", "clock", "warn"),
+    "action.undo_asked": ("{who} asked for it to be undone", "undo", "plain"),
+    "action.compensated": ("Recorded as compensated for, by {who}", "undo", "plain"),
+    "action.applied": ("Its effect turned out to stand after all", "alert", "warn"),
+    "action.skipped": ("{who} let its saga go on without it", "person", "plain"),
+    "action.left_standing": ("{who} accepted that its effect remains", "person", "warn"),
     "action.purged": ("Its arguments, result and notes were removed, as they had grown old", "clock", "plain"),
     "task.assigned": ("{who} gave the task a new owner", "person", "plain"),
 }

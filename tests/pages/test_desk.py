@@ -10,6 +10,7 @@ from approvals.models import Action, Run, Task
 from approvals.states import Branch
 from core.audit.models import Event
 from core.writes import writing
+from tests.harness import reply
 
 
 def answer(client, action, name, **fields):
@@ -151,3 +152,16 @@ def test_an_error_is_offered_as_a_refusal_unless_it_turned_out_to_have_an_effect
     assert "Treat this error as a refusal" in maintainer.get(url).text
     answer(office.dana, action, name)
     assert ("Treat this error as a refusal" in maintainer.get(url).text) == is_offered
+
+
+def test_the_timeline_says_who_accepted_that_an_effect_remains(desk):
+    run = desk.saga(desk.bookable("hotel"))
+    desk.destination.script(reply(409))
+    desk.abort(run)
+    desk.work()
+
+    desk.answer(run, "accept")
+
+    page = desk.pages.get(f"/actions/{run.actions.get(position__isnull=False).pk}/").text
+    assert f"{desk.reviewer.name} accepted that its effect remains" in page
+    assert "The destination accepted it" not in page

@@ -124,7 +124,8 @@ def test_a_compensation_that_the_agent_leaves_goes_to_a_person(scene):
 
     left = compensation_in(scene, run, "person")
 
-    assert open_task(scene, left)["kind"] == "manual"
+    task = open_task(scene, left)
+    assert (task["kind"], task["why"]) == ("manual", "The agent didn't take up this compensation.")
     scene.agent.claim(left, expect=409)
     scene.reviewer.resolve(left, "applied")
     until(scene, run, "compensated")
