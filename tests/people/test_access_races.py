@@ -116,6 +116,7 @@ def test_a_page_left_open_cannot_give_back_a_tool_that_was_taken_away():
 
     assert Agent.objects.get().tools == ["look"]
     assert "Someone has changed this list meanwhile. It is now: look." in refused.text
+    assert [match.pattern for match in refused.context["matches"]] == ["look", "pay", "ship"]
     assert f'name="seen" value="{refused.context["seen"]}"' in refused.text
     for _ in range(2):  # a double click
         assert admin.post("/agents/named/bot/", form | {"seen": refused.context["seen"]}).status_code == 302

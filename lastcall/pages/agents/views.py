@@ -87,6 +87,8 @@ def agent(request: HttpRequest, name: str) -> HttpResponse:
     # A list that couldn't be read is still the one that was begun from the earlier page.
     seen = request.POST.get("seen") if "tools" in tools.errors else None
     editing = {"tools": tools, "seen": seen or agents.stamp(shown), "callback_form": callback}
+    if typed := getattr(tools, "cleaned_data", {}).get("tools"):  # what saving again would allow
+        editing["matches"] = _matches(user, typed)
     return render(request, "agents/agent.html", _about(shown, user) | editing)
 
 
